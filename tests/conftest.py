@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from sk_hidden import split_sequences
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data_home():
+    """The folder of real recordings, which are not part of the project."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    home = Path(os.environ.get("SK_HIDDEN_DATA", default))
+    if not home.is_dir():
+        pytest.skip("set SK_HIDDEN_DATA to run the tests on real recordings")
+    return home
+
+
+@pytest.fixture(scope="session")
+def load_split(data_home):
+    """A function from a data set's name to ``X_train, y_train, X_test, y_test``."""
+
+    def load(name):
+        data = np.load(next(data_home.glob(f"*/{name}.npz")))
+        X = np.fromiter(split_sequences(data["frames"], data["lengths"]), dtype=object)
+        y, test = data["labels"], data["is_test"]
+        return list(X[~test]), y[~test], list(X[test]), y[test]
+
+    return load
