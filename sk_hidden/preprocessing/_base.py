@@ -1,0 +1,213 @@
+"""What the transformers share: layouts in, layouts out."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._extras import require
+from .._sequences import Sequences
+from .._sklearn import check_feature_names_in, fit_context
+from .._typing import Array, Floats, Integers
+from .._validation import check_sequences
+
+FRAMES_PER_BATCH = 4096
+PAST_FRAMES = 64  # how much of a view's past is transformed with it, for the steps that follow
+
+
+class Batch(NamedTuple):
+    """Sequences stacked in one array, each below whatever past it has."""
+
+    frames: Floats  # (n_rows, n_features): a copy, free to be overwritten
+    edges: Integers  # (n_sequences + 1,): where each sequence's rows begin, its past included
+    starts: Integers  # (n_sequences,): where its own frames begin
+
+    @classmethod
+    def of(cls, frames: Floats) -> "Batch":
+        """Copy one sequence, of shape (n_frames, n_features)."""
+        return cls(frames.copy(), np.array([0, len(frames)]), np.array([0]))
+
+    def bounds(self) -> tuple[Integers, Integers]:
+        """For every row, the first and the last row of its sequence."""
+        lengths = np.diff(self.edges)
+        return self.edges[:-1].repeat(lengths), self.edges[1:].repeat(lengths) - 1
+
+
+class Stage(Protocol):
+    """A transformer at work on a stream."""
+
+    def __call__(self, frames: Floats, last: bool) -> Floats:
+        """Take the next frames, perhaps none, and return all output that is now settled."""
+
+
+class SequenceOutputMixin(TransformerMixin, auto_wrap_output_keys=None):
+    """``set_output`` for lists of sequences, which scikit-learn would take for one table."""
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what each transformed sequence is.
+
+        Parameters
+        ----------
+        transform : {"default", "pandas"}, default=None
+            With ``"default"``, pandas DataFrames give DataFrames and all else gives arrays.
+            ``"pandas"`` always gives DataFrames. None changes nothing.
+
+        Returns
+        -------
+        self
+        """
+        if transform not in (None, "default", "pandas"):
+            raise ValueError(f"transform must be 'default' or 'pandas', not {transform!r}.")
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}  # clone copies this name
+        return self
+
+    def _wants_pandas(self) -> bool:
+        config = getattr(self, "_sklearn_output_config", {})
+        return bool(config.get("transform", get_config()["transform_output"]) == "pandas")
+
+    def _to_pandas(self, outputs: list[Floats], inputs: Any) -> list[Any]:
+        """Name the outputs' columns, and keep the index of each input that has one."""
+        pandas = require("pandas", "pandas")
+        columns = pandas.Index(self.get_feature_names_out())
+        tables = []
+        for frames, original in zip(outputs, inputs, strict=True):
+            index = original.index if hasattr(original, "iloc") else None
+            if index is not None and len(index) > len(frames):  # padding was trimmed
+                index = index[: len(frames)]
+            tables.append(pandas.DataFrame(frames, index, columns, copy=False))
+        return tables
+
+
+class FrameTransformer(SequenceOutputMixin, BaseEstimator):
+    """A transformer that gives one frame for each frame that it takes."""
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the training sequences.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+        y : array-like of shape (n_sequences,), default=None
+            Their labels, which only a supervised transformer inside ``FrameWise`` reads.
+
+        Returns
+        -------
+        self
+        """
+        self._fit_sequences(X, y)
+        return self
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, then transform the same sequences.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+        y : array-like of shape (n_sequences,), default=None
+            As for ``fit``.
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames, n_features_out)
+            As for ``transform``.
+        """
+        sequences = self._fit_sequences(X, y)
+        return self._lay_out(self._apply(sequences), sequences, X)
+
+    def transform(self, X: Any) -> Any:
+        """Transform each sequence.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames, n_features_out)
+            DataFrames give DataFrames, ``Sequences`` give ``Sequences`` that still have a
+            past, and a plain table gives a table.
+        """
+        check_is_fitted(self)
+        sequences = self._check(X, reset=False)
+        return self._lay_out(self._apply(sequences), sequences, X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the output's columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The input's names. By default those seen in ``fit``, or ``x0``, ``x1`` and so on.
+
+        Returns
+        -------
+        ndarray of str objects
+        """
+        check_is_fitted(self)
+        return np.asarray(self._name(check_feature_names_in(self, input_features)), dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return getattr(self, "_is_fitted", False)
+
+    def _check(self, X: Any, reset: bool) -> Sequences:
+        return check_sequences(self, X, reset=reset, allow_nan=get_tags(self).input_tags.allow_nan)
+
+    def _fit_sequences(self, X: Any, y: Any) -> Sequences:
+        self._is_fitted = False
+        sequences = self._check(X, reset=True)
+        self._fit(sequences, y)
+        self._is_fitted = True
+        return sequences
+
+    def _apply(self, sequences: Sequences) -> list[Floats]:
+        """Transform each sequence together with its past."""
+        outputs = []
+        for batch in sequences.batches(FRAMES_PER_BATCH):
+            chunk = sequences[batch].pack(PAST_FRAMES)
+            edges = np.append(0, chunk.rows[chunk.offsets[1:] - 1] + 1)
+            frames = self._transform(Batch(chunk.buffer, edges, chunk.rows[chunk.offsets[:-1]]))
+            outputs += [frames[start:stop] for start, stop in pairwise(edges.tolist())]
+        return outputs
+
+    def _lay_out(self, outputs: list[Floats], sequences: Sequences, X: Any) -> Any:
+        """Give the outputs the layout that ``X`` had."""
+        if isinstance(X, Sequences):
+            starts = np.minimum(sequences.starts, PAST_FRAMES)
+            return replace(Sequences.from_arrays(outputs), starts=starts)
+        if sequences.is_table:
+            table = np.concatenate(outputs)
+            return self._to_pandas([table], [X])[0] if self._wants_pandas() else table
+        has_names = hasattr(self, "feature_names_in_") and hasattr(next(iter(X)), "iloc")
+        return self._to_pandas(outputs, X) if has_names or self._wants_pandas() else outputs
+
+    def _fit(self, sequences: Sequences, y: Any) -> None:
+        """Learn what ``_transform`` needs, if anything."""
+
+    def _transform(self, batch: Batch) -> Floats:
+        """Return one row for each row of the batch."""
+        raise NotImplementedError
+
+    def _name(self, names: Array) -> Any:
+        return names
+
+    def _stage(self) -> Stage:
+        """Start a stream. This one serves transformers that read each frame by itself."""
+        n_features_out = self._transform(Batch.of(np.ones((1, self.n_features_in_)))).shape[1]
+
+        def transform(frames: Floats, last: bool) -> Floats:
+            return (
+                self._transform(Batch.of(frames)) if len(frames) else np.empty((0, n_features_out))
+            )
+
+        return transform
