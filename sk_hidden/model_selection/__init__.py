@@ -1,0 +1,1 @@
+"""Choosing each class's structure by the weighted likelihood ratio."""
