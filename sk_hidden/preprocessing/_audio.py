@@ -53,7 +53,12 @@ def open_audio(path: Any, name: str) -> Iterator[Any]:
 
 def to_mono(samples: Any, name: str) -> Floats:
     """Average (n_samples,) or (n_samples, n_channels) samples, scaled so that PCM spans ±1."""
-    samples = np.asarray(samples)
+    try:
+        samples = np.asarray(samples)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} must be samples alone, not a (samples, rate) pair or ragged lists."
+        ) from error
     if samples.dtype.kind not in "fiu":
         raise ValueError(f"{name} must be a path or real numbers, not {samples.dtype}.")
     if samples.ndim not in (1, 2) or not 0 < np.prod(samples.shape[1:]) <= _MAX_CHANNELS:

@@ -45,8 +45,11 @@ class Stage(Protocol):
         """Take the next frames, perhaps none, and return all output that is now settled."""
 
 
-class SequenceOutputMixin(TransformerMixin, auto_wrap_output_keys=None):
+class SequenceOutputMixin(TransformerMixin):
     """``set_output`` for lists of sequences, which scikit-learn would take for one table."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None, **options)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what each transformed sequence is.
@@ -167,6 +170,7 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         self._is_fitted = False
         sequences = self._check(X, reset=True)
         self._fit(sequences, y)
+        self._n_features_out = self._transform(Batch.of(sequences[0][:1].astype(float))).shape[1]
         self._is_fitted = True
         return sequences
 
@@ -203,11 +207,12 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
 
     def _stage(self) -> Stage:
         """Start a stream. This one serves transformers that read each frame by itself."""
-        n_features_out = self._transform(Batch.of(np.ones((1, self.n_features_in_)))).shape[1]
 
         def transform(frames: Floats, last: bool) -> Floats:
             return (
-                self._transform(Batch.of(frames)) if len(frames) else np.empty((0, n_features_out))
+                self._transform(Batch.of(frames))
+                if len(frames)
+                else np.empty((0, self._n_features_out))
             )
 
         return transform

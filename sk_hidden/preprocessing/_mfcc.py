@@ -128,7 +128,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         -------
         self
         """
-        vars(self).pop("bandwidth_", None)
+        self.__dict__.pop("bandwidth_", None)
         if self.output == "cepstrum" and self.n_mfcc >= self.n_filters:
             raise ValueError(f"n_mfcc={self.n_mfcc} must be below n_filters={self.n_filters}.")
         recordings = list_recordings(X)
@@ -211,7 +211,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         return self.sample_rate
 
     def _check_rate(self, rate: float, name: str) -> None:
-        if rate / 2 < _PASSBAND * self.bandwidth_:
+        if rate / 2 < 0.85 * self.bandwidth_:  # less is a filter or two, or a resampler's skirt
             raise ValueError(
                 f"{name} is sampled at {rate:g} Hz, so it lacks the sound between {rate / 2:g} and "
                 f"{self.bandwidth_:.0f} Hz that the training recordings have. To classify it, fit "
@@ -222,11 +222,11 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         """A frame's length, the step, and the length of the FFT, in samples."""
         length = round(self.frame_length * self.sample_rate_)
         step = round(self.frame_step * self.sample_rate_)
-        if not (2 <= length <= _MAX_FRAME_SAMPLES and step >= 1):
+        if not (2 <= length <= _MAX_FRAME_SAMPLES and 1 <= step <= 100 * length):
             raise ValueError(
                 f"frame_length and frame_step are in seconds, and at {self.sample_rate_:g} Hz they "
                 f"come to {length} and {step} samples. A frame takes 2 to {_MAX_FRAME_SAMPLES}, "
-                "and a step at least 1."
+                "and a step from one sample to 100 frames."
             )
         return length, step, 1 << (length - 1).bit_length()
 
