@@ -1,6 +1,8 @@
 """Readers for your own recordings and tables, and data sets to try."""
 
+from ._folders import load_audio_folder
 from ._speech import load_an4, load_fsdd
+from ._tables import from_dataframe
 from ._vowels import load_japanese_vowels
 
-__all__ = ["load_an4", "load_fsdd", "load_japanese_vowels"]
+__all__ = ["from_dataframe", "load_an4", "load_audio_folder", "load_fsdd", "load_japanese_vowels"]
