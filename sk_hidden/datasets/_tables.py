@@ -133,7 +133,7 @@ def from_dataframe(
         elif gaps.any():
             _report_gaps(keys, time, ids, gaps, intervals)
 
-    starts = np.flatnonzero(opens)
+    starts: Integers = np.flatnonzero(opens)
     stops = np.append(starts[1:], len(table))
     if window:
         starts = _window_starts(starts, stops, window, step or window)
