@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._ragged import offsets_of
 from ._typing import Array, Floats, Integers
 
 
@@ -122,8 +123,7 @@ class Sequences:
         """Copy the sequences, each with up to ``history`` earlier frames, into one array."""
         lengths = self.lengths
         context = np.minimum(self.starts, history)
-        offsets = np.zeros(len(self) + 1, dtype=np.intp)
-        lengths.cumsum(out=offsets[1:])
+        offsets = offsets_of(lengths)
         buffer = np.empty((offsets[-1] + context.sum(), self.n_features))
         np.concatenate(self._views(self.starts - context), out=buffer, casting="same_kind")
         frame = np.arange(offsets[-1])

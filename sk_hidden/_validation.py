@@ -214,7 +214,8 @@ def _refuse_invalid(frames: Array, index: int, allow_nan: bool, first_frame: int
     if np.isnan(frames[frame, feature]):
         raise ValueError(
             f"Sequence {index} contains NaN {where}. Fill gaps with "
-            "sk_hidden.preprocessing.Interpolate."
+            "sk_hidden.preprocessing.Interpolate, which leaves only those longer than its "
+            "max_gap, and features with no value at all."
         )
     raise ValueError(f"Sequence {index} contains infinity {where}.")
 

@@ -1,0 +1,1 @@
+"""The classifiers: a base class, then a short file for each model."""

@@ -1,0 +1,154 @@
+"""What the classifiers with Gaussian states share."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from .._baum_welch import block_shape, grow, pooled_prior
+from .._emissions.gaussian import GaussianEmissions
+from .._segmentation import FirstSegmentation
+from .._sklearn import Interval, StrOptions
+from .._survey import Survey, TrainingSet
+from .._topology import Topology
+from .._training import Model, train
+from .._transitions import Transitions
+from .._typing import Floats, Integers
+from . import _gaussian_plan as auto
+from ._class_models import ClassModels
+from ._sampling import draw
+from ._structure import check_size, or_auto, per_class_constraint
+from .base import BaseSequenceClassifier, Outcome, Structure
+
+
+class GaussianClassifier(BaseSequenceClassifier):
+    """Gaussian mixture states, trained by Baum-Welch from equal segments and splitting."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BaseSequenceClassifier._parameter_constraints,
+        "n_mix": per_class_constraint(),
+        "covariance_type": [StrOptions({"auto", "diag", "full", "tied", "spherical"})],
+        "shrinkage": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
+        "reg_covar": [Interval(Real, 0, None, closed="left")],
+        "criterion": [StrOptions({"likelihood", "wlrm"})],
+    }
+    _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states", "n_mix")
+
+    def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
+        return auto.n_states(survey, is_chain)
+
+    def _past(
+        self, survey: Survey, is_chain: bool, structure: Structure
+    ) -> tuple[list[int], float]:
+        """Return each class's lag, and the conditioning."""
+        return [0] * len(structure["n_states"]), 0.0
+
+    def _observes_transitions(self) -> bool:
+        return False
+
+    def _blank(
+        self, data: TrainingSet, topologies: list[Topology], structure: Structure
+    ) -> tuple[Model, Integers]:
+        """Return untrained tables for these topologies, and each state's final mixture size."""
+        survey, n_features = data.survey, data.sequences.n_features
+        sizes = np.array([topology.n_states for topology in topologies])
+        lags, conditioning = self._past(survey, topologies[0].is_chain, structure)
+        kind = (
+            auto.covariance_type(survey) if self.covariance_type == "auto" else self.covariance_type
+        )
+        n_blocks, size = block_shape(n_features, kind, has_past=lags[0] > 0)
+        n_mix = np.array(
+            [
+                or_auto([asked], auto.n_mix(survey, n_states, n_blocks * size * (size + 3) // 2))[0]
+                for asked, n_states in zip(structure["n_mix"], sizes, strict=True)
+            ]
+        )
+        n_arcs = sum(len(topology.sources) for topology in topologies)
+        check_size(
+            float(sizes @ n_mix) * n_blocks * size**2 + n_arcs * n_features,
+            'Lower n_states or n_mix, or use covariance_type="diag".',
+        )
+        strength = auto.shrinkage(survey, size) if self.shrinkage == "auto" else self.shrinkage
+        floor = max(float(self.reg_covar), 1e-10)  # any less is lost in the rounding of sums
+        prior = pooled_prior(data, np.array(lags), kind, float(strength), floor)
+        units = np.arange(len(sizes)).repeat(sizes)
+        emissions = GaussianEmissions.blank(
+            np.repeat(lags, sizes), units, kind, conditioning, prior
+        )
+
+        pseudo_count = min(float(strength), 0.1)
+        firsts = sizes.cumsum() - sizes
+        sources = np.concatenate([t.sources + at for t, at in zip(topologies, firsts, strict=True)])
+        transitions = Transitions.uniform(sources, pseudo_count)
+        if self._observes_transitions():
+            transitions = transitions.observing(n_features)
+        log_starts = np.concatenate([topology.log_start for topology in topologies])
+        return Model(emissions, transitions, Transitions(units, log_starts, pseudo_count)), n_mix[
+            units
+        ]
+
+    def _start(
+        self, data: TrainingSet, topologies: list[Topology], structure: Structure
+    ) -> ClassModels:
+        model, n_mix = self._blank(data, topologies, structure)
+        models = ClassModels(data.survey.scaling, topologies, self.end_state, model)
+        with models.workers(data, self.n_jobs) as workers:
+            guide = FirstSegmentation.of(data, topologies)
+            return replace(models, model=grow(model, workers, n_mix, guide, self.verbose))
+
+    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+        with models.workers(data, self.n_jobs) as workers:
+            trained = train(models.model, workers, self.max_iter, self.tol, self.verbose)
+        model = trained.model._replace(emissions=trained.model.emissions.pruned())
+        curve = [loss - _log_jacobian(models) for loss in trained.loss_curve]
+        return Outcome(replace(models, model=model), curve, trained.converged)
+
+    def _refine(self, models: ClassModels, data: TrainingSet) -> ClassModels:
+        if self.criterion == "likelihood" or len(self.classes_) == 1:
+            return models
+        from ._discriminative import refine
+
+        return refine(self, models, data)
+
+    def _frame_offset(self) -> float:
+        return _log_jacobian(self._models)
+
+    @property
+    def n_gaussians_(self) -> Integers:
+        """The number of Gaussians that each class kept, over all its states."""
+        return np.diff(self._models.model.emissions.first_component[self._models.first_state])
+
+    def sample(
+        self, label: Any, n_frames: int, random_state: Any = None
+    ) -> tuple[Floats, Integers]:
+        """Draw a sequence from one class's model.
+
+        Parameters
+        ----------
+        label : object
+            One of ``classes_``.
+        n_frames : int
+            The length of the sequence. The path is not made to end in the last state.
+        random_state : int, RandomState instance or None, default=None
+            The source of the draw. By default, the estimator's ``random_state``.
+
+        Returns
+        -------
+        frames : ndarray of shape (n_frames, n_features)
+        states : ndarray of shape (n_frames,)
+        """
+        check_is_fitted(self)
+        if not isinstance(n_frames, int | np.integer) or n_frames < 1:
+            raise ValueError(f"n_frames must be a positive integer, not {n_frames!r}.")
+        seed = self.random_state if random_state is None else random_state
+        rng = np.random.RandomState() if seed is None else check_random_state(seed)
+        return draw(self._models.take(self._places(np.array([label]))), n_frames, rng)
+
+
+def _log_jacobian(models: ClassModels) -> float:
+    return float(-models.model.emissions.frames_per_score * np.log(models.scaling.scale).sum())

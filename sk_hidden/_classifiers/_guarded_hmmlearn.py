@@ -1,0 +1,58 @@
+"""hmmlearn's ``GMMHMM``, kept from its three ways of failing."""
+
+from typing import Any, Self
+
+import numpy as np
+from hmmlearn.base import ConvergenceMonitor
+from hmmlearn.hmm import GMMHMM
+
+from .._sequences import Chunk
+from .._typing import Floats
+
+_STARVED = 1e-6  # frames
+_LEAST_PROBABILITY = 1e-10
+
+
+class _QuietMonitor(ConvergenceMonitor):
+    """A floored step may lower the likelihood a little, which needs no log message."""
+
+    def report(self, log_prob: float) -> None:
+        self.history.append(log_prob)
+        self.iter += 1
+
+
+class GuardedGMMHMM(GMMHMM):
+    """Starts where it is put, floors variances at each step, and leaves starved parts alone."""
+
+    means_: Floats
+    covars_: Floats
+
+    def train(self, chunk: Chunk, max_iter: int, tol: float, floor: float) -> Self:
+        self.n_iter, self.min_covar = max_iter, max(floor, 1e-10)
+        least_gain = tol * len(chunk.rows) if tol else -np.inf
+        self.monitor_ = _QuietMonitor(least_gain, max_iter, verbose=False)
+        with np.errstate(all="ignore"):
+            self.fit(chunk.buffer, chunk.lengths)
+        self.totals = list(self.monitor_.history)
+        self.has_settled = bool((np.diff(self.totals[-2:]) < least_gain).any())
+        return self
+
+    def _init(self, X: Floats, lengths: Any = None) -> None:
+        """Skip hmmlearn's start, which clusters and draws from the global generator."""
+
+    def _do_mstep(self, stats: dict[str, Any]) -> None:
+        names = ("startprob_", "transmat_", "weights_", "means_", "covars_")
+        before = {name: getattr(self, name).copy() for name in names}
+        super()._do_mstep(stats)
+        for name in names[:3]:
+            floored = np.fmax(getattr(self, name), _LEAST_PROBABILITY) * (before[name] > 0)
+            setattr(self, name, floored / floored.sum(axis=-1, keepdims=True))
+        starved = stats["post_mix_sum"] < _STARVED
+        self.means_[starved] = before["means_"][starved]
+        starved = starved.all(axis=1) if self.covariance_type == "tied" else starved
+        self.covars_[starved] = before["covars_"][starved]
+        if self.covariance_type in ("diag", "spherical"):
+            self.covars_ = np.maximum(self.covars_, self.min_covar)
+        else:
+            variances, axes = np.linalg.eigh(self.covars_)
+            self.covars_ = axes * np.maximum(variances, self.min_covar)[..., None, :] @ axes.mT

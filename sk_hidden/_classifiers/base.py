@@ -1,0 +1,356 @@
+"""What all the classifiers share: ``fit`` around a model's own training, and all prediction."""
+
+from __future__ import annotations
+
+import warnings
+from abc import ABC, abstractmethod
+from numbers import Integral, Real
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from .._fitting import all_or_nothing
+from .._sequences import Sequences
+from .._sklearn import Interval, StrOptions, check_sample_weight
+from .._survey import Survey, TrainingSet
+from .._threads import serial_blas
+from .._topology import Topology
+from .._typing import Array, Floats, Integers
+from .._validation import check_sequences
+from ._calibration import Calibration
+from ._class_models import ClassModels
+from ._structure import make_topologies, per_class, per_class_constraint, topology_name
+
+# For each parameter that may differ by class, its value for each class being trained.
+Structure = dict[str, list[Any]]
+
+
+class Outcome(NamedTuple):
+    models: ClassModels
+    loss_curve: list[float]
+    converged: bool
+
+
+class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A model for each class, on the shared trellis.
+
+    A subclass says how to start (``_start``), how to carry on (``_train``), and how many
+    states suit the data (``_auto_n_states``).
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "n_states": per_class_constraint(),
+        "topology": [StrOptions({"auto", "linear", "left-right", "ergodic"}), "array-like"],
+        "end_state": [StrOptions({"last", "any"})],
+        "priors": [StrOptions({"empirical", "uniform"}), "array-like"],
+        "max_iter": [Interval(Integral, 1, None, closed="left")],
+        "tol": [Interval(Real, 0, None, closed="left")],
+        "warm_start": ["boolean"],
+        "n_jobs": [Integral, None],
+        "random_state": ["random_state"],
+        "verbose": ["verbose"],
+    }
+    _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states",)
+    _paper_setting: ClassVar[dict[str, Any]]
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        """Keep a constructor's arguments untouched, as scikit-learn requires."""
+        vars(self).update({name: arguments[name] for name in arguments.keys() - {"self"}})
+
+    @classmethod
+    def paper(cls, **overrides: Any) -> Self:
+        """Return the model as its paper set it, but for the parameters given."""
+        return cls(**{"topology": "linear", **cls._paper_setting, **overrides})
+
+    @property
+    def _classes_train_alone(self) -> bool:
+        """Whether a class's scores are the same whatever the structure of the others."""
+        return True
+
+    @abstractmethod
+    def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
+        """Choose the number of states."""
+
+    @abstractmethod
+    def _start(
+        self, data: TrainingSet, topologies: list[Topology], structure: Structure
+    ) -> ClassModels:
+        """Return full-sized models that are ready to be trained."""
+
+    @abstractmethod
+    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+        """Make up to ``max_iter`` passes."""
+
+    def _refine(self, models: ClassModels, data: TrainingSet) -> ClassModels:
+        """Run any later stage that needs all the classes. ``class_prior_`` is set by now."""
+        return models
+
+    def _frame_offset(self) -> float:
+        """What turns a scaled frame's score into that of the frame in the user's units."""
+        return 0.0
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit a model to each class.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences, in any of the :doc:`accepted layouts </inputs>`.
+        y : array-like of shape (n_sequences,)
+            One label for each sequence.
+        sample_weight : array-like of shape (n_sequences,), default=None
+            How many times each sequence counts.
+
+        Returns
+        -------
+        self
+        """
+        with all_or_nothing(self), serial_blas:
+            is_warm = self.warm_start and self.__sklearn_is_fitted__()
+            classes, data = self._check_training_set(X, y, sample_weight, reset=not is_warm)
+            counts = np.bincount(data.labels, data.weights)
+            if is_warm:
+                data = data._replace(survey=self._survey)
+                outcome = self._carry_on(classes, counts, data)
+            else:
+                self._set_classes(classes, counts)
+                self._survey = data.survey
+                outcome = self._train_afresh(data, np.arange(len(classes)))
+            models = outcome.models
+            if len(classes) == len(self.classes_):
+                models = self._refine(models, data)
+                self._calibration = self._calibrate(models, data)
+            self._models = models
+            self.loss_curve_, self.converged_ = outcome.loss_curve, outcome.converged
+            self.n_iter_ = len(outcome.loss_curve)
+        if self.tol > 0 and not self.converged_:
+            message = f"Training had not converged after max_iter={self.max_iter} passes."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _check_training_set(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool
+    ) -> tuple[Array, TrainingSet]:
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = column_or_1d(y, warn=True)
+        sequences = check_sequences(self, X, reset=reset, y=y)
+        _check_labels(y)
+        weights = check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
+        if not (used := weights > 0).any():
+            raise ValueError("Every sample weight is zero.")
+        classes, labels = np.unique(y[used], return_inverse=True)
+        return classes, TrainingSet.of(sequences[used], labels, weights[used])
+
+    def _set_classes(self, classes: Array, counts: Floats) -> None:
+        self.classes_, self.class_count_ = classes, counts
+        if isinstance(self.priors, str):
+            priors = counts if self.priors == "empirical" else np.ones(len(classes))
+        else:
+            priors = np.asarray(self.priors, dtype=float)
+            if priors.shape != classes.shape or (priors < 0).any() or not 0 < priors.sum() < np.inf:
+                raise ValueError(
+                    f"priors must be {len(classes)} non-negative numbers, one for each class."
+                )
+        self.class_prior_ = priors / priors.sum()
+
+    def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome:
+        """Train the classes at these places in ``classes_``, whose sequences ``data`` holds."""
+        structure = {}
+        for name in self._per_class_parameters:
+            values = per_class(name, getattr(self, name), self.classes_, **self._limits(name))
+            structure[name] = [values[place] for place in places]
+        is_chain = topology_name(self.topology, data.survey) != "ergodic"
+        auto = self._auto_n_states(data.survey, is_chain)
+        topologies = make_topologies(self.topology, structure["n_states"], auto, data)
+        return self._train(self._start(data, topologies, structure), data)
+
+    def _limits(self, name: str) -> dict[str, int]:
+        """Return any ``smallest`` and ``limit`` of a per-class parameter that aren't the usual."""
+        return {}
+
+    def _carry_on(self, given: Array, counts: Floats, data: TrainingSet) -> Outcome:
+        """Train known classes further, add new ones, and leave the absent ones as they are."""
+        known, models = self.classes_, self._models
+        if (known.dtype.kind in "OUS") != (given.dtype.kind in "OUS"):
+            raise ValueError("With warm_start, y must have labels of the same type as before.")
+        classes = np.union1d(known, given)
+        if not self._classes_train_alone and not len(given) == len(known) == len(classes):
+            raise ValueError(
+                "This model's classes train together, so with warm_start, y must hold the same "
+                f"classes as before: {known.tolist()}."
+            )
+        all_counts = np.zeros(len(classes))
+        all_counts[classes.searchsorted(known)] = self.class_count_
+        all_counts[classes.searchsorted(given)] = counts
+        self._set_classes(classes, all_counts)
+
+        is_given, is_known = np.isin(known, given), np.isin(given, known)
+        outcomes = []
+        if is_known.any():
+            continued = models if is_given.all() else models.take(is_given.nonzero()[0])
+            outcomes.append(self._train(continued, data.of_classes(is_known.nonzero()[0])))
+        if not is_known.all():
+            places = classes.searchsorted(given[~is_known])
+            outcomes.append(self._train_afresh(data.of_classes((~is_known).nonzero()[0]), places))
+        parts = [outcome.models for outcome in outcomes]
+        if not is_given.all():
+            parts.append(models.take((~is_given).nonzero()[0]))
+        order = np.concatenate([given[is_known], given[~is_known], known[~is_given]]).argsort()
+        joined = parts[0] if len(parts) == 1 else ClassModels.concatenate(parts).take(order)
+        return Outcome(joined, outcomes[-1].loss_curve, all(o.converged for o in outcomes))
+
+    def _calibrate(self, models: ClassModels, data: TrainingSet) -> Calibration:
+        sequences = data.sequences[data.sample]
+        scores = models.scores(sequences, self.n_jobs).comparable
+        labels, weights = data.labels[data.sample], data.weights[data.sample]
+        return Calibration.fit(scores, sequences.lengths, labels, weights)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_models")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags
+
+    @property
+    def n_states_(self) -> Integers:
+        """The number of states that each class got."""
+        return np.diff(self._models.first_state)
+
+    def _check_input(self, X: Any) -> Sequences:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return check_sequences(self, X, reset=False)
+
+    def class_scores(self, X: Any) -> Floats:
+        """Return each class model's raw score, with no prior and no scaling. Higher is better.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences, n_classes)
+        """
+        return self._class_scores(self._check_input(X))
+
+    def _class_scores(self, sequences: Sequences) -> Floats:
+        scores = self._models.scores(sequences, self.n_jobs).own
+        return scores + sequences.lengths[:, None] * self._frame_offset()
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return the best class's score per frame. A low one means "none of these".
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,)
+        """
+        sequences = self._check_input(X)
+        return self._class_scores(sequences).max(axis=1) / sequences.lengths
+
+    def _log_proba(self, scores: Floats, lengths: Integers) -> Floats:
+        """Turn comparable class scores into log probabilities."""
+        # A prior of zero stays finite, so that the odds of two classes always are.
+        logits = np.log(np.maximum(self.class_prior_, 1e-300)) + np.where(
+            self.class_prior_ > 0, self._calibration.apply(scores, lengths), -1e300
+        )
+        logits -= logits.max(axis=1, keepdims=True)
+        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+    def _predict_log_proba(self, sequences: Sequences) -> Floats:
+        scores = self._models.scores(sequences, self.n_jobs).comparable
+        return self._log_proba(scores, sequences.lengths)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of :meth:`predict_proba`, without its underflow."""
+        return self._predict_log_proba(self._check_input(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return class probabilities, from calibrated scores and the priors.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences, n_classes)
+        """
+        return np.exp(self.predict_log_proba(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return log probabilities, or with two classes, the log odds of the second."""
+        log_proba = self.predict_log_proba(X)
+        return log_proba[:, 1] - log_proba[:, 0] if len(self.classes_) == 2 else log_proba
+
+    def predict(self, X: Any) -> Array:
+        """Return the most probable class of each sequence.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+
+        Returns
+        -------
+        ndarray of shape (n_sequences,)
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def align(self, X: Any, y: ArrayLike | None = None) -> list[Integers]:
+        """Return the best state path of each sequence through its class.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences.
+        y : array-like of shape (n_sequences,), default=None
+            The class of each sequence. By default, the predicted one.
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames,)
+        """
+        sequences = self._check_input(X)
+        if y is None:
+            labels = self._predict_log_proba(sequences).argmax(axis=1)
+        elif len(labels := self._places(column_or_1d(y))) != len(sequences):
+            raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
+        return self._models.align(sequences, labels, self.n_jobs)
+
+    def _places(self, labels: Array) -> Integers:
+        """Return where each label is in ``classes_``."""
+        place_of = {label: place for place, label in enumerate(self.classes_.tolist())}
+        try:
+            return np.array([place_of[label] for label in labels.tolist()], dtype=np.intp)
+        except KeyError as error:
+            raise ValueError(f"The label {error} is not one of classes_.") from None
+
+
+def _check_labels(y: Array) -> None:
+    with warnings.catch_warnings():
+        # A few examples of many classes is ordinary here, and no sign of a regression target.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        try:
+            check_classification_targets(y)
+        except TypeError as error:
+            raise ValueError("y has missing labels, or labels of mixed types.") from error

@@ -1,0 +1,1 @@
+"""Emission families: each scores frames, gathers statistics and re-estimates itself."""

@@ -1,0 +1,7 @@
+"""Gaussian mixtures over a frame, or over a frame and an earlier one."""
+
+from ._algebra import TINY, monomials, widest_deviation
+from ._mixtures import GaussianEmissions, Prior
+from ._scoring import Mixtures
+
+__all__ = ["TINY", "GaussianEmissions", "Mixtures", "Prior", "monomials", "widest_deviation"]

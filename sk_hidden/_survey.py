@@ -1,0 +1,195 @@
+"""What is learned from all the training data before any model, whatever its structure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ._jit import kernel
+from ._ragged import runs
+from ._scaling import Scaling
+from ._sequences import Chunk, Sequences
+from ._typing import Array, Floats, Integers
+
+_VALUES_PER_CHUNK = 2**17
+_RANGES_TO_WILD = 20.0  # a value this many usual ranges outside the usual range is a fault
+_SAMPLE_SIZE = 300
+_N_PHASES = 6
+
+
+class Survey(NamedTuple):
+    """Shared statistics. Each is the same for a weight of two as for a repeated sequence."""
+
+    scaling: Scaling
+    median_length: float
+    sequences_per_class: float
+    frames_per_class: float
+    order: float  # the share of a sequence's variance that follows its class's course in time
+
+
+class TrainingSet(NamedTuple):
+    sequences: Sequences
+    labels: Integers  # from zero, with none missing
+    weights: Floats  # positive
+    survey: Survey
+    sample: Integers  # some sequences of every class, for estimates that don't need them all
+
+    @classmethod
+    def of(cls, sequences: Sequences, labels: Integers, weights: Floats) -> TrainingSet:
+        """Survey the data. Where there are no classes, give every sequence the label zero."""
+        extremes = _extremes(sequences)
+        classes = by_class(labels)
+        scaling = _scaling(sequences, weights, extremes, classes)
+        sample = _sample(sequences, weights, extremes, classes, scaling)
+        survey = Survey(
+            scaling,
+            float(quantile(sequences.lengths[:, None], weights, 0.5)[0]),
+            float(weights.sum() / len(classes)),
+            float(weights @ sequences.lengths / len(classes)),
+            _order(sequences[sample], labels[sample], weights[sample], scaling),
+        )
+        return cls(sequences, labels, weights, survey, sample)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def of_classes(self, classes: Integers) -> TrainingSet:
+        """Keep these classes (sorted), numbered afresh, and the survey of them all."""
+        kept = np.isin(self.labels, classes)
+        sample = (kept.cumsum() - 1)[self.sample[kept[self.sample]]]
+        labels = classes.searchsorted(self.labels[kept])
+        return TrainingSet(self.sequences[kept], labels, self.weights[kept], self.survey, sample)
+
+
+def by_class(labels: Integers) -> list[Integers]:
+    """Return the indices of each label that occurs, in the labels' order."""
+    order = labels.argsort(kind="stable")
+    return np.split(order, runs(labels[order])[1:-1])
+
+
+def quantile(values: Array, weights: Floats, share: float) -> Array:
+    """Return a weighted quantile of each column; several times as fast as NumPy's."""
+    order = values.argsort(axis=0)
+    rank = (weights[order].cumsum(axis=0) < share * weights.sum() * (1 - 1e-12)).sum(axis=0)
+    columns = np.arange(values.shape[1])
+    return values[order[rank, columns], columns]
+
+
+def _pieces(sequences: Sequences) -> Iterator[tuple[slice, Sequences]]:
+    max_frames = max(1, _VALUES_PER_CHUNK // sequences.n_features)
+    for batch in sequences.batches(max_frames):
+        for piece in sequences[batch].pieces(max_frames):
+            yield batch, piece
+
+
+def _extremes(sequences: Sequences) -> Floats:
+    """Return each sequence's maxima, and beside them its negated minima."""
+    extremes = np.full((len(sequences), 2 * sequences.n_features), -np.inf)
+    for batch, piece in _pieces(sequences):
+        _widen(piece.pack(), extremes[batch])
+    return extremes
+
+
+@kernel
+def _widen(chunk: Chunk, extremes: Floats) -> None:
+    n_features = chunk.buffer.shape[1]
+    for sequence in range(len(extremes)):
+        highs, lows = extremes[sequence, :n_features], extremes[sequence, n_features:]
+        for frame in range(chunk.offsets[sequence], chunk.offsets[sequence + 1]):
+            for feature in range(n_features):
+                highs[feature] = max(highs[feature], chunk.buffer[frame, feature])
+                lows[feature] = max(lows[feature], -chunk.buffer[frame, feature])
+
+
+def _scaling(
+    sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
+) -> Scaling:
+    # The usual range holds most sequences of every class, so no class is itself an outlier.
+    usual = np.max([quantile(extremes[own], weights[own], 0.75) for own in classes], axis=0)
+    usual, whole = usual.reshape(2, -1), extremes.max(axis=0).reshape(2, -1)
+    high, minus_low = np.where(usual.sum(axis=0) > 0, usual, whole)
+    middle, half = high / 2 - minus_low / 2, high / 2 + minus_low / 2
+    # What varies by no more than rounding is constant, and must not be blown up.
+    is_constant = half <= 8 * np.finfo(float).eps * np.abs(middle)
+    half[is_constant] = np.where(middle == 0, 1.0, np.abs(middle))[is_constant]
+    reach = (1 + 2 * _RANGES_TO_WILD) * half
+    rough = Scaling(middle, half, middle - reach, middle + reach)
+
+    sums = np.zeros((2, sequences.n_features))
+    for batch, piece in _pieces(sequences):
+        frames, frame_weights = rough.pack(piece).buffer, weights[batch].repeat(piece.lengths)
+        sums += [frame_weights @ frames, frame_weights @ np.square(frames)]
+    mean, square = sums / (weights @ sequences.lengths)
+    deviation = np.where(is_constant, 1.0, np.sqrt(np.maximum(square - mean**2, 1e-12)))
+    return rough._replace(center=middle + mean * half, scale=deviation * half)
+
+
+def _sample(
+    sequences: Sequences,
+    weights: Floats,
+    extremes: Floats,
+    classes: list[Integers],
+    scaling: Scaling,
+) -> Integers:
+    """Draw by a hash of the content, so that order, units and repeats don't change the draw."""
+    share = max(_SAMPLE_SIZE / weights.sum(), 0.03)
+    if share >= 1:
+        return np.arange(len(sequences))
+    highs = np.clip(extremes[:, : sequences.n_features], scaling.low, scaling.high)
+    mixer = np.sqrt(2.0 + np.arange(sequences.n_features))
+    keys = (((highs - scaling.center) / scaling.scale) @ mixer + sequences.lengths * np.pi) * 7 % 1
+    drawn = []
+    for own in classes:
+        own_share = min(1.0, max(share, 2 / weights[own].sum()))
+        drawn.append(own[keys[own] <= quantile(keys[own, None], weights[own], own_share) + 1e-9])
+    return np.sort(np.concatenate(drawn))
+
+
+def _order(sequences: Sequences, labels: Integers, weights: Floats, scaling: Scaling) -> float:
+    """Measure how far two sequences of a class rise and fall at the same relative times.
+
+    A word scores well above zero. A signal that is stationary, or cyclic with a random phase,
+    scores about zero, however slowly it varies.
+    """
+    lengths, n_features = sequences.lengths, sequences.n_features
+    sums = np.zeros((len(sequences), _N_PHASES, 1 + 2 * n_features))
+    seen = np.zeros_like(lengths)
+    for batch, piece in _pieces(sequences):
+        _add_by_phase(scaling.pack(piece), seen[batch], lengths[batch], sums[batch])
+        seen[batch] += piece.lengths
+    shares, levels, squares = np.split(sums / lengths[:, None, None], [1, 1 + n_features], axis=2)
+    means = levels.sum(axis=1, keepdims=True)
+    variances = np.maximum(squares.sum(axis=1) - means[:, 0] ** 2, 0.0).sum(axis=1)
+    courses = ((levels - shares * means) / np.sqrt(np.maximum(shares, 1e-12))).reshape(
+        len(sums), -1
+    )
+    courses /= np.sqrt(variances + 1e-9)[:, None]
+
+    agreements = []
+    for own in by_class(labels):
+        total = weights[own].sum()
+        together = np.square(weights[own] @ courses[own]).sum()
+        with_self = weights[own] @ np.square(courses[own]).sum(axis=1)
+        is_alone = total < 2
+        agreements.append(
+            with_self / total if is_alone else (together - with_self) / (total**2 - total)
+        )
+    return float(np.mean(agreements))
+
+
+@kernel
+def _add_by_phase(chunk: Chunk, seen: Integers, lengths: Integers, sums: Floats) -> None:
+    """Count and sum the frames and their squares, in each equal part of each sequence."""
+    n_features = chunk.buffer.shape[1]
+    for sequence in range(len(sums)):
+        first = chunk.offsets[sequence]
+        for frame in range(first, chunk.offsets[sequence + 1]):
+            phase = (seen[sequence] + frame - first) * sums.shape[1] // lengths[sequence]
+            sums[sequence, phase, 0] += 1.0
+            for feature in range(n_features):
+                value = chunk.buffer[frame, feature]
+                sums[sequence, phase, 1 + feature] += value
+                sums[sequence, phase, 1 + n_features + feature] += value * value
