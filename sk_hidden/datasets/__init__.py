@@ -2,7 +2,15 @@
 
 from ._folders import load_audio_folder
 from ._speech import load_an4, load_fsdd
+from ._synthetic import make_sequences
 from ._tables import from_dataframe
 from ._vowels import load_japanese_vowels
 
-__all__ = ["from_dataframe", "load_an4", "load_audio_folder", "load_fsdd", "load_japanese_vowels"]
+__all__ = [
+    "from_dataframe",
+    "load_an4",
+    "load_audio_folder",
+    "load_fsdd",
+    "load_japanese_vowels",
+    "make_sequences",
+]
