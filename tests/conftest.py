@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+import sk_hidden
 from sk_hidden import split_sequences
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -32,3 +33,9 @@ def load_split(data_home):
         return list(X[~test]), y[~test], list(X[test]), y[test]
 
     return load
+
+
+@pytest.fixture(params=[name for name in sk_hidden.__all__ if name.endswith("Classifier")])
+def Classifier(request):
+    """Each of the package's classifiers."""
+    return getattr(sk_hidden, request.param)
