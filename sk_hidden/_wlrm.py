@@ -51,3 +51,9 @@ def typical_margin(margins: Floats, weights: Floats) -> float:
         return 1.0
     sizes = np.abs(margins[counts])
     return float(np.quantile(sizes, 0.5, weights=weights[counts], method="inverted_cdf"))
+
+
+def follow_priors(weights: Floats, labels: Integers, priors: Floats) -> Floats:
+    """Rescale the weights, so that each class has its prior's share of their total."""
+    totals = np.bincount(labels, weights, len(priors))
+    return weights * (priors * weights.sum() / np.where(totals > 0, totals, 1))[labels]

@@ -1,0 +1,60 @@
+"""Fitting every structure on every fold, and keeping the held-out class scores."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, product
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._pipelines import class_scores
+from .._progress import progress
+from .._sklearn import check_method_params, safe_indexing
+from .._typing import Array, Floats, Integers
+
+Split = tuple[Integers, Integers]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Everything that all the fits share."""
+
+    X: Any
+    y: Array
+    classes: Array
+    fit_params: dict[str, Any]
+
+    def __sizeof__(self) -> int:
+        # joblib sends an argument to Dask's workers once, not with each task, if it says that it
+        # is large. X can't be asked: a list, or an array of arrays, counts only its pointers.
+        return 2**20
+
+
+def score_folds(
+    candidates: list[Any], data: Dataset, splits: list[Split], n_jobs: int | None, verbose: int
+) -> Iterator[tuple[Floats, Floats]]:
+    """Yield each fold's scores, (n_candidates, n_test, n_classes), and its times to fit."""
+    tasks = (delayed(_fit_and_score)(model, data, *s) for s, model in product(splits, candidates))
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
+    results = progress(results, "Fitting structures", verbose, len(splits) * len(candidates))
+    while fold := list(islice(results, len(candidates))):
+        scores, times = map(np.array, zip(*fold, strict=True))
+        del fold
+        yield scores, times
+
+
+def _fit_and_score(
+    candidate: Any, data: Dataset, train: Integers, test: Integers
+) -> tuple[Floats, float]:
+    start = perf_counter()
+    fit_params = check_method_params(data.X, data.fit_params, train)
+    model = clone(candidate).fit(safe_indexing(data.X, train), data.y[train], **fit_params)
+    elapsed = perf_counter() - start
+    scores = np.full((len(test), len(data.classes)), -np.inf)  # a fold may lack a rare class
+    scores[:, data.classes.searchsorted(model.classes_)] = class_scores(
+        model, safe_indexing(data.X, test)
+    )
+    return scores, elapsed
