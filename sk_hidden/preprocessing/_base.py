@@ -11,8 +11,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._extras import require
+from .._fitting import all_or_nothing
 from .._sequences import Sequences
-from .._sklearn import check_feature_names_in, fit_context
+from .._sklearn import check_feature_names_in
 from .._typing import Array, Floats, Integers
 from .._validation import check_sequences
 
@@ -90,7 +91,6 @@ class SequenceOutputMixin(TransformerMixin):
 class FrameTransformer(SequenceOutputMixin, BaseEstimator):
     """A transformer that gives one frame for each frame that it takes."""
 
-    @fit_context(prefer_skip_nested_validation=False)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the training sequences.
 
@@ -108,7 +108,6 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         self._fit_sequences(X, y)
         return self
 
-    @fit_context(prefer_skip_nested_validation=False)
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit, then transform the same sequences.
 
@@ -160,18 +159,16 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         check_is_fitted(self)
         return np.asarray(self._name(check_feature_names_in(self, input_features)), dtype=object)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return getattr(self, "_is_fitted", False)
-
     def _check(self, X: Any, reset: bool) -> Sequences:
         return check_sequences(self, X, reset=reset, allow_nan=get_tags(self).input_tags.allow_nan)
 
     def _fit_sequences(self, X: Any, y: Any) -> Sequences:
-        self._is_fitted = False
-        sequences = self._check(X, reset=True)
-        self._fit(sequences, y)
-        self._n_features_out = self._transform(Batch.of(sequences[0][:1].astype(float))).shape[1]
-        self._is_fitted = True
+        with all_or_nothing(self):
+            sequences = self._check(X, reset=True)
+            self._fit(sequences, y)
+            self._n_features_out = self._transform(Batch.of(sequences[0][:1].astype(float))).shape[
+                1
+            ]
         return sequences
 
     def _apply(self, sequences: Sequences) -> list[Floats]:

@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._extras import require
-from .._sklearn import Interval, StrOptions, fit_context
+from .._fitting import all_or_nothing
+from .._sklearn import Interval, StrOptions
 from .._typing import Array, Floats
 from ._audio import describe, is_path, list_recordings, open_audio, read_recording
 from ._base import SequenceOutputMixin, Stage
@@ -113,7 +114,6 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         self.fmax = fmax
         self.preemphasis = preemphasis
 
-    @fit_context(prefer_skip_nested_validation=True)
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the sample rate from the files' headers, and the level from a few recordings.
 
@@ -128,10 +128,13 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         -------
         self
         """
-        self.__dict__.pop("bandwidth_", None)
+        with all_or_nothing(self):
+            self._fit(list_recordings(X))
+        return self
+
+    def _fit(self, recordings: list[Any]) -> None:
         if self.output == "cepstrum" and self.n_mfcc >= self.n_filters:
             raise ValueError(f"n_mfcc={self.n_mfcc} must be below n_filters={self.n_filters}.")
-        recordings = list_recordings(X)
         lowest_rate = min(self._rates(recordings))
         self.sample_rate_ = self.sample_rate or lowest_rate
         self.filters_ = self._design_filters(min(lowest_rate, self.sample_rate_) / 2)
@@ -142,7 +145,6 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             )[0]
             for index in probed
         )
-        return self
 
     def transform(self, X: Any) -> Any:
         """Compute each recording's frames.
@@ -184,9 +186,6 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         stem, count = ("c", self.n_mfcc) if self.output == "cepstrum" else ("mel", self.n_filters)
         names = [f"{stem}{number}" for number in range(1, count + 1)]
         return np.array(["log_energy", *names] if self.energy else names, dtype=object)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "bandwidth_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -271,16 +270,28 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         top = np.flatnonzero(is_heard & self.filters_.any(axis=0)).max(initial=0)
         self.bandwidth_ = float(top * self.sample_rate_ / analyser.n_fft)
 
-    def _stage(self) -> Stage:
+    def _stage(self, rate: float | None = None) -> Stage:
+        resampler = None
+        if rate is not None and rate != self.sample_rate_:
+            if not 0 < rate < np.inf:
+                raise ValueError(f"sample_rate must be a positive number, not {rate}.")
+            self._check_rate(rate, "The stream")
+            resampler = require("soxr", "audio").ResampleStream(
+                rate, self.sample_rate_, 1, "float64"
+            )
         analyser = _Analyser(self)
         held = np.empty(0)
         n_seen = n_framed = 0  # samples so far, and where the next frame starts
 
         def transform(frames: Floats, last: bool) -> Floats:
             nonlocal held, n_seen, n_framed
+            if resampler is not None:
+                frames = resampler.resample_chunk(frames, last)
             held = np.concatenate([held, frames[max(n_framed - n_seen, 0) :]])
             n_seen += len(frames)
-            output = analyser.features(analyser.pad(held) if last and not n_framed else held)
+            output = analyser.features(
+                analyser.pad(held) if last and n_seen and not n_framed else held
+            )
             n_framed += len(output) * analyser.step
             held = held[len(output) * analyser.step :]
             return output

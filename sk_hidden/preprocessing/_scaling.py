@@ -74,7 +74,7 @@ class SequenceScaler(FrameTransformer):
 
     def _stage(self) -> Stage:
         if self.per_sequence:
-            raise NotImplementedError("with per_sequence=True it needs the whole sequence")
+            raise ValueError(f"{self!r} cannot be streamed: it needs the whole sequence.")
         return super()._stage()
 
 

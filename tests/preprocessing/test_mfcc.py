@@ -119,6 +119,7 @@ def test_bad_files_are_named(write, tmp_path):
     for path in (tmp_path / "text.wav", tmp_path / "bare.raw", cut, nan, write("empty.wav", [])):
         with pytest.raises(ValueError, match=rf"Recording 1 .*{path.name}"):
             mfcc.transform([good, path])
+    mfcc = MFCC()
     with pytest.raises(FileNotFoundError, match=r"gone\.wav"):
         mfcc.fit([good, tmp_path / "gone.wav"])
     with pytest.raises(NotFittedError):

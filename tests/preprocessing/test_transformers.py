@@ -116,7 +116,7 @@ def test_views_read_their_past_and_pass_it_on(transformer, start):
 
 
 def test_a_failed_fit_leaves_nothing_fitted(X):
-    reducer = FrameWise(PCA(2)).fit(X)
+    reducer = FrameWise(PCA(2))
     with pytest.raises(ValueError, match="n_components"):
         reducer.fit([x[:, :1] for x in X])
     with pytest.raises(NotFittedError):
