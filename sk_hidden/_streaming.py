@@ -56,7 +56,7 @@ class Trellis:
 
     def __init__(self, models: ClassModels) -> None:
         self.models = models
-        self.state: Floats | None = None  # (1, n_all_states)
+        self.state = np.empty((1, 0))  # (1, n_all_states), from the first frame on
         self.n_frames = 0
         self._past = np.empty((0, len(models.scaling.center)))
 
@@ -67,9 +67,10 @@ class Trellis:
             recent = np.concatenate([self._past, frames[start : start + _FRAMES_PER_PIECE]])
             whole = Sequences.from_arrays([recent])
             view = Sequences(whole.sources, whole.starts + len(self._past), whole.stops)
-            self.state = models.advance(models.scaling.pack(view, history), self.state)
+            chunk = models.scaling.pack(view, history)
+            self.state = models.advance(chunk, self.state if self.n_frames else None)
+            self.n_frames += len(chunk.rows)
             self._past = recent[max(len(recent) - history, 0) :]
-        self.n_frames += len(frames)
 
 
 class Stream:
@@ -210,7 +211,7 @@ class Stream:
         self._is_open = not last
 
     def _probabilities(self, free_end: bool) -> Floats:
-        if self._trellis.state is None:
+        if self.n_frames == 0:
             return np.array(self._classifier.class_prior_)
         scores = self._trellis.models.finish(self._trellis.state, free_end).comparable
         return np.exp(self._classifier._log_proba(scores, np.array([self.n_frames]))[0])
