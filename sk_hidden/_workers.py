@@ -1,9 +1,12 @@
 """Where batches of training frames stay between passes, and who works on them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
+
+from joblib.parallel import get_active_backend
 
 from ._scaling import Scaling
 from ._sequences import Chunk, Sequences
@@ -12,8 +15,10 @@ from ._typing import Floats, Integers
 from .trellis import Graph
 
 Result = TypeVar("Result")
+Task = tuple[int, tuple[Any, ...]]  # a batch's index, and the arguments for it
 
 _MAX_KEPT_BYTES = 2**28
+_sent: ContextVar[dict[Hashable, Any]] = ContextVar("frames on a cluster")
 
 
 class Batch(NamedTuple):
@@ -34,8 +39,13 @@ class Resident:
     batch: Batch
     scaling: Scaling
     history: int
-    keep: bool  # whether there is room to keep it packed
+    keep: bool = False  # whether there is room to keep it packed
     chunk: Chunk | None = None
+
+    @property
+    def n_values(self) -> int:
+        """The size of the packed batch, with its two indices for each frame."""
+        return int(self.batch.sequences.lengths.sum()) * (self.batch.sequences.n_features + 2)
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         chunk = self.chunk or self.scaling.pack(self.batch.sequences, self.history)
@@ -52,9 +62,7 @@ class Workers:
         self.batches = [resident.batch for resident in residents]
         self._residents, self._n_jobs = residents, n_jobs
 
-    def map(
-        self, function: Callable[..., Result], tasks: Iterable[tuple[int, tuple[Any, ...]]]
-    ) -> Iterator[Result]:
+    def map(self, function: Callable[..., Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Yield ``function(chunk, batch, *arguments)`` for each ``(batch index, arguments)``."""
         return ordered_map(
             lambda task: self._residents[task[0]].run(function, *task[1]), tasks, self._n_jobs
@@ -66,9 +74,34 @@ def hire(
     batches: list[Batch], scaling: Scaling, history: int, n_jobs: int | None
 ) -> Iterator[Workers]:
     """Hand out the batches, to be packed with ``history`` earlier frames and scaled."""
-    residents, n_bytes = [], 0
-    for batch in batches:
-        n_bytes += 8 * int(batch.sequences.lengths.sum()) * (batch.sequences.n_features + 2)
-        residents.append(Resident(batch, scaling, history, keep=n_bytes <= _MAX_KEPT_BYTES))
+    residents = [Resident(batch, scaling, history) for batch in batches]
     with serial_blas:
-        yield Workers(residents, n_jobs)
+        yield _cluster(residents, n_jobs) or _threads(residents, n_jobs)
+
+
+@contextmanager
+def sending_once() -> Iterator[None]:
+    """Leave frames on a cluster until the end, for a later ``hire`` of the same batches."""
+    token = _sent.set({})
+    try:
+        yield
+    finally:
+        _sent.reset(token)
+
+
+def _threads(residents: list[Resident], n_jobs: int | None) -> Workers:
+    n_bytes = 0
+    for resident in residents:
+        n_bytes += 8 * resident.n_values
+        resident.keep = n_bytes <= _MAX_KEPT_BYTES
+    return Workers(residents, n_jobs)
+
+
+def _cluster(residents: list[Resident], n_jobs: int | None) -> Workers | None:
+    backend = get_active_backend()[0]
+    if n_jobs == 1 or len(residents) < 2 or not hasattr(backend, "client"):
+        return None
+    from ._dask import DaskWorkers, is_on_worker
+
+    # A fit that is itself a task, in a search, already has its frames and its thread.
+    return None if is_on_worker() else DaskWorkers(residents, backend, _sent.get({}))
