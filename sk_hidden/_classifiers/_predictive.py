@@ -1,0 +1,78 @@
+"""What the classifiers that predict each frame from its past share."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import logsumexp
+
+from .._emissions._errors import ErrorMeasure
+from .._emissions._windows import Energy
+from .._scaling import Scaling
+from .._sklearn import Interval, StrOptions
+from .._survey import Survey, TrainingSet
+from .._topology import Topology
+from .._typing import Integers
+from . import _control_plan as auto
+from ._structure import per_class_constraint
+from .base import BaseSequenceClassifier, Structure
+
+_FRAMES_PER_CHUNK = 2**13
+
+
+class PredictiveClassifier(BaseSequenceClassifier):
+    """Scores a sequence by minus the cost of the errors along its best path."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BaseSequenceClassifier._parameter_constraints,
+        "order": per_class_constraint(smallest=0),
+        "error": [StrOptions({"euclidean", "whitened"})],
+        "energy_feature": [Interval(Integral, 0, None, closed="left"), None],
+    }
+    _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states", "order")
+
+    def _limits(self, name: str) -> dict[str, int]:
+        return {"smallest": 0} if name == "order" else {}
+
+    def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
+        return auto.n_states(survey, is_chain)
+
+    def _lags(
+        self, survey: Survey, topologies: list[Topology], structure: Structure
+    ) -> list[Integers]:
+        is_chain = auto.is_chain(self.topology, survey)
+        return [auto.lags(order, survey, is_chain) for order in structure["order"]]
+
+    def _blank_measure(self, n_states: int, scaling: Scaling) -> ErrorMeasure:
+        if self.error == "euclidean":
+            return ErrorMeasure.blank(n_states, scaling.scale, is_learned=False)
+        return ErrorMeasure.blank(n_states, np.ones_like(scaling.scale), is_learned=True)
+
+    def _tolerance(self, scaling: Scaling) -> float:
+        """Return ``tol`` in the units of the scores."""
+        unit = np.square(scaling.scale).mean() if self.error == "euclidean" else 1.0
+        return float(self.tol * unit)
+
+    def _energy(self, data: TrainingSet, scaling: Scaling) -> Energy | None:
+        """Return the frame weighting, which is one on average over the first training set."""
+        if self.warm_start and self.__sklearn_is_fitted__():
+            return self._models.model.emissions.energy
+        if self.energy_feature is None:
+            return None
+        if self.energy_feature >= len(scaling.scale):
+            raise ValueError(
+                f"energy_feature={self.energy_feature}, but X has {len(scaling.scale)} features."
+            )
+        energy = Energy(int(self.energy_feature), float(scaling.scale[self.energy_feature]), 0.0)
+        shares, logs = data.weights / (data.weights @ data.sequences.lengths), []
+        for part in data.sequences.batches(_FRAMES_PER_CHUNK):
+            chunk = scaling.pack(data.sequences[part])
+            logs.append(logsumexp(energy.log_weights(chunk), b=shares[part].repeat(chunk.lengths)))
+        return energy._replace(offset=-float(logsumexp(logs)))
+
+    @property
+    def lags_(self) -> list[Integers]:
+        """For each class, how far back each frame that it predicts from lies."""
+        return [member.lags for member in self._models.model.emissions.members]

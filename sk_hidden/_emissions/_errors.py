@@ -1,0 +1,73 @@
+"""How a predictor's errors are measured."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._jit import kernel
+from .._typing import Array, Floats, Integers
+
+_VARIANCE_FLOOR = 1e-4
+T = {"state": 2.0, "cls": 1.0, "floor": 1e-4, "diag": 0.0, "prior": 0.1, "tied": 0}
+
+
+class ErrorMeasure(NamedTuple):
+    """In state ``s``, an error ``e`` costs ``|transforms[s] @ e|² + penalties[s]``."""
+
+    transforms: Floats  # (n_states, n_features, n_features)
+    penalties: Floats  # (n_states,)
+    is_learned: bool
+
+    @classmethod
+    def blank(cls, n_states: int, units: Floats, is_learned: bool) -> ErrorMeasure:
+        """Measure plain distance, where a scaled feature's step of one is worth ``units``."""
+        return cls(np.tile(np.diag(units), (n_states, 1, 1)), np.zeros(n_states), is_learned)
+
+    @property
+    def feature_weights(self) -> Floats:
+        """What least squares should weigh each feature by; one on average."""
+        if self.is_learned:
+            return np.ones(self.transforms.shape[1])
+        relative = np.square(self.transforms[0].diagonal() / self.transforms[0].max())
+        return relative / relative.mean()
+
+    def update(self, scatters: Floats, counts: Floats) -> ErrorMeasure:
+        """Whiten each state's errors, given their summed outer products and their number."""
+        if not self.is_learned:
+            return self
+        n_features = scatters.shape[1]
+        identity = np.eye(n_features)
+        strength = T["cls"] * n_features
+        pooled = (scatters.sum(axis=0) + strength * T["prior"] * identity) / (
+            counts.sum() + strength
+        )
+        pooled = pooled * (1 - T["diag"]) + T["diag"] * pooled * identity
+        strength = T["state"] * n_features + T["tied"]
+        covariances = (scatters + strength * pooled) / (counts + strength)[:, None, None]
+        factors = np.linalg.cholesky(covariances + T["floor"] * identity)
+        # Counted from the floor, no penalty is negative.
+        deviations = factors.diagonal(axis1=1, axis2=2) / np.sqrt(_VARIANCE_FLOOR)
+        transforms = np.linalg.inv(factors) / np.sqrt(2)
+        return ErrorMeasure(transforms, np.log(deviations).sum(axis=1), True)
+
+
+def scatter_by_state(columns: Array, weights: Floats, states: Integers, n_states: int) -> Floats:
+    """Sum the weighted outer products of each state's columns; (n_states, n_rows, n_rows)."""
+    order = states.argsort(kind="stable")
+    rows = columns.T[order] * np.sqrt(weights[order, None])
+    edges = states[order].searchsorted(np.arange(n_states + 1))
+    return np.array(
+        [rows[edges[s] : edges[s + 1]].T @ rows[edges[s] : edges[s + 1]] for s in range(n_states)]
+    )
+
+
+@kernel
+def negated_cost(errors: Floats, penalty: float, out: Floats) -> None:
+    """Write minus the cost of each column of transformed errors."""
+    for frame in range(len(out)):
+        out[frame] = -penalty
+    for feature in range(len(errors)):
+        for frame in range(len(out)):
+            out[frame] -= errors[feature, frame] * errors[feature, frame]
