@@ -163,7 +163,7 @@ class StateGraphDisplay(Display):
         if is_weighted and is_clear:
             patch = {"boxstyle": "round,pad=0.1", "color": "white"}
             ax.text(
-                *_xy(_figure_place(curve)),
+                *_xy(_figure_place(curve, self._is_ring)),
                 f"{weight:.2f}",
                 ha="center",
                 va="center",
@@ -176,10 +176,10 @@ def _xy(point: complex) -> tuple[float, float]:
     return point.real, point.imag
 
 
-def _figure_place(curve: Any) -> complex:
-    """On a long arc, short of the middle where arcs cross; otherwise beside the middle."""
+def _figure_place(curve: Any, in_ring: bool) -> complex:
+    """Beside the middle; but on a ring's long arcs, which cross there, short of it."""
     chord = curve[3] - curve[0]
-    if abs(chord) > 1:
+    if in_ring and abs(chord) > 1:
         return complex(curve @ np.array([8, 12, 6, 1]) / 27)
     middle = curve @ np.array([1, 3, 3, 1]) / 8
     bulge = middle - (curve[0] + curve[3]) / 2
