@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, groupby, pairwise
 from threading import Lock
 from typing import Any
@@ -19,7 +20,7 @@ from ._ragged import offsets_of, runs
 from ._sequences import Sequences
 from ._threads import ordered_map
 from ._typing import Array, Integers
-from ._workers import Resident, Result, Task, Workers
+from ._workers import Merge, Resident, Result, Task, Workers
 
 _VALUES_PER_SHARD = 2**23
 _MOST_LOSSES = 5  # in a row, of one shard: by then it is what kills the workers
@@ -56,7 +57,7 @@ class _Parcel:
     """A list that Dask doesn't look into, and whose weight it knows when it places tasks."""
 
     items: list[Any]
-    n_bytes: int = 0
+    n_bytes: int
 
     def __sizeof__(self) -> int:
         return self.n_bytes
@@ -76,11 +77,12 @@ class _Shard:
     @property
     def key(self) -> Hashable:
         """What identifies the frames, for as long as the shard keeps their sources alive."""
-        views = [(resident.batch.sequences, resident.history) for resident in self.residents]
-        return tuple(
-            (tuple(map(id, view.sources)), view.starts.tobytes(), view.stops.tobytes(), history)
-            for view, history in views
-        )
+        parts = []
+        for resident in self.residents:
+            view = resident.batch.sequences
+            edges = np.array([view.starts, view.stops, np.minimum(view.starts, resident.history)])
+            parts.append((tuple(map(id, view.sources)), edges.tobytes()))
+        return tuple(parts)
 
 
 class DaskWorkers(Workers):
@@ -103,9 +105,17 @@ class DaskWorkers(Workers):
             sent[key] = shard
 
     def map(self, function: Callable[..., Result], tasks: Iterable[Task]) -> Iterator[Result]:
-        # Each batch's result comes back by itself, so that sums keep their serial order.
+        return self._spread(partial(Workers.map, function=function), tasks)
+
+    def fold(
+        self, function: Callable[..., Result], tasks: Iterable[Task], merge: Merge[Result]
+    ) -> Iterator[Result]:
+        return self._spread(partial(Workers.fold, function=function, merge=merge), tasks)
+
+    def _spread(self, method: Callable[..., Iterator[Any]], tasks: Iterable[Task]) -> Iterator[Any]:
+        """Have each shard call a method of plain ``Workers``, and chain what they yield."""
         orders = (
-            (shard, cloudpickle.dumps((function, [(i - shard.first, rest) for i, rest in own])))
+            (shard, cloudpickle.dumps((method, [(i - shard.first, rest) for i, rest in own])))
             for shard, own in groupby(tasks, lambda task: self._shard_of[task[0]])
         )
         replies = ordered_map(lambda order: self._persevere(*order), orders, self._n_jobs)
@@ -144,10 +154,12 @@ class DaskWorkers(Workers):
 
 
 def _shard_edges(residents: list[Resident], n_threads: int) -> Integers:
-    """Cut the batches into even runs, the same number for each of the cluster's threads."""
-    sizes = np.array([resident.n_values for resident in residents])
+    """Cut between bundles into even runs, the same number for each of the cluster's threads."""
+    views = [resident.batch.sequences for resident in residents]
+    bundles = runs(np.array([resident.bundle for resident in residents]))
+    sizes = np.add.reduceat([view.lengths.sum() * view.n_features for view in views], bundles[:-1])
     n_shards = n_threads * -(-sizes.sum() // (n_threads * _VALUES_PER_SHARD))
-    return runs((sizes.cumsum() - sizes / 2) * n_shards // sizes.sum())
+    return bundles[runs((sizes.cumsum() - sizes / 2) * n_shards // sizes.sum())]
 
 
 def _holding(resident: Resident, sequences: Any) -> Resident:
@@ -155,9 +167,7 @@ def _holding(resident: Resident, sequences: Any) -> Resident:
 
 
 def _work_on_shard(frames: _Parcel, rest: bytes, order: bytes) -> bytes:
-    residents, (function, tasks) = cloudpickle.loads(rest), cloudpickle.loads(order)
-    results = [
-        _holding(residents[index], frames.items[index].sequences()).run(function, *arguments)
-        for index, arguments in tasks
-    ]
-    return cloudpickle.dumps(results)
+    parts = zip(cloudpickle.loads(rest), frames.items, strict=True)
+    workers = Workers([_holding(resident, part.sequences()) for resident, part in parts], 1)
+    method, tasks = cloudpickle.loads(order)
+    return cloudpickle.dumps(list(method(workers, tasks=tasks)))

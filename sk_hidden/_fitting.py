@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from sklearn.base import BaseEstimator
 
+from ._workers import sending_once
+
 
 @contextmanager
 def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
@@ -12,7 +14,8 @@ def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
     before = dict(vars(estimator))
     try:
         estimator._validate_params()
-        yield
+        with sending_once():
+            yield
     except BaseException:
         vars(estimator).clear()
         vars(estimator).update(before)

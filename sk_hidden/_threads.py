@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that it is found)
 from joblib import effective_n_jobs
+from joblib.parallel import ThreadingBackend, get_active_backend
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -58,11 +59,23 @@ class _SerialBlas(ContextDecorator):
 serial_blas = _SerialBlas()
 
 
+def dask_backend() -> Any:
+    """Return joblib's backend if it is Dask's, and otherwise None."""
+    backend = get_active_backend()[0]
+    return backend if hasattr(backend, "client") else None
+
+
+def _n_threads(n_jobs: int | None) -> int:
+    if dask_backend():  # which would count the threads of the whole cluster
+        return int(ThreadingBackend().effective_n_jobs(n_jobs))
+    return int(effective_n_jobs(n_jobs))
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """Like ``map``, on threads, and never far ahead of the consumer."""
-    n_threads = 1 if n_jobs == 1 else effective_n_jobs(n_jobs)
+    n_threads = 1 if n_jobs == 1 else _n_threads(n_jobs)
     if n_threads == 1:
         yield from map(function, items)
         return

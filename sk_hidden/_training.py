@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from ._progress import progress
 from ._sequences import Chunk
 from ._typing import Booleans, Floats, Integers
-from ._workers import Batch, Workers
+from ._workers import Batch, Task, Workers
 from .trellis import Graph
 from .trellis._passes import NO_ARC_SCORES, best_paths
 from .trellis._public import posteriors_of, split_problem
@@ -98,12 +100,43 @@ def accumulate(
     return totals, [scorer.gather(chunk, memory, weights) for scorer, memory, weights in parts]
 
 
+class _Share(NamedTuple):
+    """What some of one group's batches add to an ``Expectation``."""
+
+    group: int
+    score: float
+    parts: list[tuple[Integers, Floats]]  # for each table, some rows and their statistics
+
+
 def _accumulate_rows(
-    chunk: Chunk, batch: Batch, scorers: list[Any], guide: Guide | None
-) -> tuple[float, list[tuple[Integers, Floats]]]:
+    chunk: Chunk, batch: Batch, scorers: list[Any] | Model, guide: Guide | None
+) -> _Share:
+    if isinstance(scorers, Model):
+        scorers = scorers.scorers(batch.states, batch.arcs)
     totals, statistics = accumulate(chunk, batch, scorers, guide)
-    rows = [scorer.rows for scorer in scorers]
-    return float(batch.weights @ totals), list(zip(rows, statistics, strict=True))
+    parts = [(scorer.rows, sums) for scorer, sums in zip(scorers, statistics, strict=True)]
+    return _Share(batch.group, float(batch.weights @ totals), parts)
+
+
+def _add_up(shares: Iterable[_Share], shapes: list[tuple[int, ...]], n_groups: int) -> Expectation:
+    scores, statistics = np.zeros(n_groups), [np.zeros(shape) for shape in shapes]
+    groups: list[Integers] = [np.full(len(sums), -1) for sums in statistics]
+    for group, score, parts in shares:
+        scores[group] += score
+        for total, owners, (rows, sums) in zip(statistics, groups, parts, strict=True):
+            total[rows] += sums
+            owners[rows] = group
+    return Expectation(scores, statistics, groups)
+
+
+def _merge(shapes: list[tuple[int, ...]], shares: Iterator[_Share]) -> _Share:
+    first, second = next(shares), next(shares, None)
+    if second is None:
+        return first
+    found = _add_up(chain([first, second], shares), shapes, first.group + 1)
+    used: list[Integers] = [(owners >= 0).nonzero()[0] for owners in found.groups]
+    parts = [(rows, sums[rows]) for rows, sums in zip(used, found.statistics, strict=True)]
+    return _Share(first.group, found.scores[-1], parts)
 
 
 def expect(
@@ -111,26 +144,22 @@ def expect(
 ) -> Expectation:
     """Add up the statistics of the active groups' batches, always in the same order."""
     batches = workers.batches
-    chosen = [index for index, b in enumerate(batches) if active is None or active[b.group]]
+    n_groups = 1 + max(batch.group for batch in batches)
+    # Where every batch draws its own states from one pool, the pool is the less to send.
+    is_pooled = n_groups == 1 and batches[0].states is not batches[-1].states
 
-    def tasks() -> Iterable[tuple[int, tuple[Any, ...]]]:
+    def tasks() -> Iterator[Task]:
         last = None
-        for index in chosen:
-            batch = batches[index]
-            if last is None or batch.states is not last.states or batch.arcs is not last.arcs:
-                last, scorers = batch, model.scorers(batch.states, batch.arcs)
-            yield index, (scorers, guide)
+        for index, batch in enumerate(batches):
+            if active is None or active[batch.group]:
+                if last is None or batch.states is not last.states or batch.arcs is not last.arcs:
+                    scorers = model if is_pooled else model.scorers(batch.states, batch.arcs)
+                    last = batch
+                yield index, (scorers, guide)
 
-    statistics = [table.empty_statistics() for table in model.tables]
-    groups: list[Integers] = [np.full(len(sums), -1) for sums in statistics]
-    scores = np.zeros(1 + max(batch.group for batch in batches))
-    for (score, parts), index in zip(workers.map(_accumulate_rows, tasks()), chosen, strict=True):
-        group = batches[index].group
-        scores[group] += score
-        for total, owners, (rows, sums) in zip(statistics, groups, parts, strict=True):
-            total[rows] += sums
-            owners[rows] = group
-    return Expectation(scores, statistics, groups)
+    shapes = [table.empty_statistics().shape for table in model.tables]
+    shares = workers.fold(_accumulate_rows, tasks(), partial(_merge, shapes))
+    return _add_up(shares, shapes, n_groups)
 
 
 def train(model: Model, workers: Workers, max_iter: int, tol: float, verbose: int = 0) -> Trained:

@@ -4,20 +4,22 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import groupby, tee
 from typing import Any, NamedTuple, TypeVar
-
-from joblib.parallel import get_active_backend
 
 from ._scaling import Scaling
 from ._sequences import Chunk, Sequences
-from ._threads import ordered_map, serial_blas
+from ._threads import dask_backend, ordered_map, serial_blas
 from ._typing import Floats, Integers
 from .trellis import Graph
 
 Result = TypeVar("Result")
 Task = tuple[int, tuple[Any, ...]]  # a batch's index, and the arguments for it
+Merge = Callable[[Iterator[Result]], Result]
 
 _MAX_KEPT_BYTES = 2**28
+# A group has enough bundles to spread, but never so many that their results crowd the network.
+_FEW_BUNDLES, _MANY_BUNDLES, _FRAMES_PER_BUNDLE = 16, 256, 2**13
 _sent: ContextVar[dict[Hashable, Any]] = ContextVar("frames on a cluster")
 
 
@@ -39,13 +41,9 @@ class Resident:
     batch: Batch
     scaling: Scaling
     history: int
-    keep: bool = False  # whether there is room to keep it packed
+    bundle: int
+    keep: bool  # whether there is room to keep it packed
     chunk: Chunk | None = None
-
-    @property
-    def n_values(self) -> int:
-        """The size of the packed batch, with its two indices for each frame."""
-        return int(self.batch.sequences.lengths.sum()) * (self.batch.sequences.n_features + 2)
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         chunk = self.chunk or self.scaling.pack(self.batch.sequences, self.history)
@@ -68,15 +66,28 @@ class Workers:
             lambda task: self._residents[task[0]].run(function, *task[1]), tasks, self._n_jobs
         )
 
+    def fold(
+        self, function: Callable[..., Result], tasks: Iterable[Task], merge: Merge[Result]
+    ) -> Iterator[Result]:
+        """Like ``map``, but merge each bundle's results where they arise, so that fewer travel."""
+        tasks, again = tee(tasks)
+        bundles = (self._residents[index].bundle for index, _ in again)
+        for _, results in groupby(self.map(function, tasks), lambda _: next(bundles)):
+            yield merge(results)
+
 
 @contextmanager
 def hire(
     batches: list[Batch], scaling: Scaling, history: int, n_jobs: int | None
 ) -> Iterator[Workers]:
     """Hand out the batches, to be packed with ``history`` earlier frames and scaled."""
-    residents = [Resident(batch, scaling, history) for batch in batches]
+    n_frames = [int(batch.sequences.lengths.sum()) for batch in batches]
+    residents, n_values = [], 0
+    for batch, size, bundle in zip(batches, n_frames, _bundles(batches, n_frames), strict=True):
+        n_values += size * (batch.sequences.n_features + 2)
+        residents.append(Resident(batch, scaling, history, bundle, 8 * n_values <= _MAX_KEPT_BYTES))
     with serial_blas:
-        yield _cluster(residents, n_jobs) or _threads(residents, n_jobs)
+        yield _cluster(residents, n_jobs) or Workers(residents, n_jobs)
 
 
 @contextmanager
@@ -89,17 +100,21 @@ def sending_once() -> Iterator[None]:
         _sent.reset(token)
 
 
-def _threads(residents: list[Resident], n_jobs: int | None) -> Workers:
-    n_bytes = 0
-    for resident in residents:
-        n_bytes += 8 * resident.n_values
-        resident.keep = n_bytes <= _MAX_KEPT_BYTES
-    return Workers(residents, n_jobs)
+def _bundles(batches: list[Batch], n_frames: list[int]) -> Iterator[int]:
+    """Name each batch's bundle: a run of one group's batches, whose edges only the data sets."""
+    for _, run in groupby(range(len(batches)), lambda index: batches[index].group):
+        indices = list(run)
+        total, room = sum(n_frames[index] for index in indices), 0
+        most = max(total // _MANY_BUNDLES, min(_FRAMES_PER_BUNDLE, total // _FEW_BUNDLES))
+        for index in indices:
+            if n_frames[index] > room:
+                bundle, room = index, most
+            room -= n_frames[index]
+            yield bundle
 
 
 def _cluster(residents: list[Resident], n_jobs: int | None) -> Workers | None:
-    backend = get_active_backend()[0]
-    if n_jobs == 1 or len(residents) < 2 or not hasattr(backend, "client"):
+    if n_jobs == 1 or len(residents) < 2 or not (backend := dask_backend()):
         return None
     from ._dask import DaskWorkers, is_on_worker
 
