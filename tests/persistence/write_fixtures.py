@@ -1,0 +1,151 @@
+"""Save a small model of each kind, with inputs and outputs, for later releases to open.
+
+Run once for each release: python tests/persistence/write_fixtures.py
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.decomposition import PCA
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import sk_hidden
+from sk_hidden import HMMClassifier, PHMMClassifier, recognition
+from sk_hidden.datasets import make_sequences
+from sk_hidden.model_selection import GeneticStructureSearchCV
+from sk_hidden.preprocessing import Deltas, FrameWise, Interpolate, SequenceScaler, make_front_end
+
+FIXTURES = Path(__file__).parent / "fixtures"
+QUICK = {"n_states": 2, "max_iter": 2, "tol": 0, "random_state": 0}
+METHODS = ("predict", "predict_proba", "class_scores", "score_samples")
+ATTRIBUTES = ("classes_", "feature_names_in_", "units_", "best_score_")
+
+
+def labelled_tables():
+    X, y = make_sequences(18, n_classes=3, length=(8, 12), random_state=0)
+    tables = [pd.DataFrame(x.round(2), columns=["höhe", "speed"]) for x in X]
+    return tables, np.array(["circle", "swipe", "点"])[y]
+
+
+def utterances():
+    rng = np.random.default_rng(0)
+    levels = {"high": [2, 4], "low": [-2, -4], "wave": [2, -2]}
+    y = [rng.choice(list(levels), 2).tolist() for _ in range(16)]
+    clean = [np.repeat([0, *levels[first], *levels[second], 0], 6) for first, second in y]
+    return [rng.normal(x, 0.3).round(2)[:, None] for x in clean], y
+
+
+def classifier(name, **parameters):
+    X, y = labelled_tables()
+    return getattr(sk_hidden, name)(**QUICK, **parameters).fit(X, y), X[:3]
+
+
+def pipeline():
+    X, y = labelled_tables()
+    X[0].iloc[3, 0] = np.nan
+    reduce = FrameWise(make_pipeline(StandardScaler(), PCA(3)))
+    steps = Interpolate(), Deltas(), SequenceScaler(), reduce, HMMClassifier(**QUICK)
+    return make_pipeline(*steps).fit(X, y), X[:3]
+
+
+def audio_pipeline():
+    y, rng = np.array([300, 900] * 4), np.random.default_rng(0)
+    X = [rng.normal(np.sin(np.arange(800) * pitch / 1273), 0.3).round(2) for pitch in y]
+    front_end = make_front_end("hidden-control", sample_rate=8000, n_mfcc=2, n_filters=6)
+    model = HMMClassifier(**QUICK, n_mix=1, covariance_type="diag")
+    return make_pipeline(front_end, model).fit(X, y), X[:2]
+
+
+def search():
+    X, y = labelled_tables()
+    folds = StratifiedKFold(2, shuffle=True, random_state=0)
+    model = GeneticStructureSearchCV(
+        PHMMClassifier(**QUICK), {"lag": [1, 2]}, cv=folds, n_generations=2, random_state=0
+    )
+    return model.fit(X, y), X[:3]
+
+
+def recognizer():
+    X, y = utterances()
+    lexicon = recognition.Lexicon({"high": "A B", "low": "C D", "wave": ["A C", "A D"]})
+    language_model = recognition.NGramModel.from_text(y, order=2)
+    model = recognition.ContinuousRecognizer(
+        HMMClassifier(**QUICK), lexicon, language_model, min_glide_count=3
+    )
+    return model.fit(X, y), X[:3]
+
+
+# Each returns a fitted model, and some input for it.
+KINDS = {
+    "gmmhmm": partial(classifier, "GMMHMMClassifier", n_mix=2),
+    "hcdm": partial(classifier, "HCDMClassifier", hidden_units=3),
+    "hclp": partial(classifier, "HCLPClassifier"),
+    "hcnn": partial(classifier, "HCNNClassifier", hidden_units=3),
+    "hmm": partial(classifier, "HMMClassifier", n_mix=2, covariance_type="full"),
+    "hmm_wlrm": partial(classifier, "HMMClassifier", criterion="wlrm"),
+    "phmm": partial(
+        classifier,
+        "PHMMClassifier",
+        lag={"circle": 1, "swipe": 2, "点": 3},
+        transitions="observed",
+    ),
+    "pipeline": pipeline,
+    "audio_pipeline": audio_pipeline,
+    "search": search,
+    "recognizer": recognizer,
+}
+
+
+def outputs_of(model, X):
+    """Return what the model says and knows, as JSON would hold it."""
+    found = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
+    found |= {name: getattr(model, name) for name in ATTRIBUTES if hasattr(model, name)}
+    return json.loads(json.dumps(found, default=lambda array: array.tolist()))
+
+
+def write(folder, kinds):
+    for name, make in kinds.items():
+        model, X = make()
+        sk_hidden.save(model, folder / f"{name}.skh")
+        record = {
+            "X": [np.asarray(x).tolist() for x in X],
+            "columns": list(getattr(X[0], "columns", [])),
+            "outputs": outputs_of(model, X),
+        }
+        (folder / f"{name}.json").write_text(json.dumps(record) + "\n")
+
+
+def read(path):
+    """Return the input and the outputs that were recorded beside a model file."""
+    record = json.loads(path.with_suffix(".json").read_text())
+    as_input = partial(pd.DataFrame, columns=record["columns"]) if record["columns"] else np.array
+    return list(map(as_input, record["X"])), record["outputs"]
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--force", action="store_true", help="replace this version's fixtures")
+    is_forced, folder = parser.parse_args(arguments).force, FIXTURES / version("sk_hidden")
+    if folder.exists() and not is_forced:
+        sys.exit(f"{folder} exists. Use --force only if that version was never released.")
+    with tempfile.TemporaryDirectory() as draft:  # a failure leaves the old ones whole
+        write(Path(draft), KINDS)
+        if folder.exists():
+            shutil.rmtree(folder)
+        folder.mkdir(parents=True)
+        for file in Path(draft).iterdir():
+            shutil.copy(file, folder)
+
+
+if __name__ == "__main__":
+    main()
