@@ -207,7 +207,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         return self
 
     def _search(self, X: Any, y: Any, params: dict[str, Any]) -> None:
-        vars(self).pop("best_estimator_", None)
+        self.__dict__.pop("best_estimator_", None)
         if self.n_elite >= self.population_size:
             raise ValueError("n_elite must be less than population_size.")
         prefix, classifier = final_step(self.estimator)
@@ -262,6 +262,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         else:
             fit_params = dict(params)
             split_params = {"groups": fit_params.pop("groups", None)}
+        splits: list[Split]
         if isinstance(self.cv, str):
             splits = [(np.arange(len(y)), np.arange(len(y)))]
         elif not (
