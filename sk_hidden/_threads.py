@@ -32,6 +32,7 @@ class _SerialBlas(ContextDecorator):
 
     def __init__(self) -> None:
         self._n_inside = 0
+        self._held: dict[Any, int] = {}
         self._renew_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._renew_lock)
@@ -41,19 +42,24 @@ class _SerialBlas(ContextDecorator):
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._n_inside == 0:
-                counts = [(pool, pool.get_num_threads()) for pool in _blas().lib_controllers]
-                self._held = [(pool, count) for pool, count in counts if count != 1]
-                for pool, _ in self._held:
-                    pool.set_num_threads(1)
+            for pool in _blas().lib_controllers:  # each time: some builds count for each thread
+                if (count := pool.get_num_threads()) != 1:
+                    self._held.setdefault(pool, count)
+                    _limit(pool, 1)
             self._n_inside += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._n_inside -= 1
-            if self._n_inside == 0:
-                for pool, count in self._held:
-                    pool.set_num_threads(count)
+            while self._n_inside == 0 and self._held:
+                _limit(*self._held.popitem())
+
+
+def _limit(pool: Any, n_threads: int) -> None:
+    pool.set_num_threads(n_threads)
+    # In newer threadpoolctl, OpenBLAS would ignore every other thread until this one lets go.
+    if hasattr(pool, "clear_controlling_thread"):
+        pool.clear_controlling_thread()
 
 
 serial_blas = _SerialBlas()
