@@ -1,0 +1,128 @@
+"""Carrying on from a fitted model, and adding classes to one."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+from sk_hidden import HCDMClassifier, HMMClassifier, PHMMClassifier
+from sk_hidden.datasets import make_sequences
+
+QUICK = {"n_states": 3, "max_iter": 3, "tol": 0, "random_state": 0, "warm_start": True}
+X, y = make_sequences(48, n_classes=4, n_features=3, random_state=0)
+X, y = np.fromiter(X, dtype=object), np.array(["a", "bb", "c", "d"])[y]
+OLD = y != "bb"
+
+
+@pytest.fixture
+def model(Classifier):
+    """A model whose classes train independently."""
+    if Classifier is HCDMClassifier:
+        pytest.skip("its classes train together")
+    by_likelihood = {"criterion": "likelihood"} if "criterion" in Classifier().get_params() else {}
+    return Classifier(**QUICK, **by_likelihood)
+
+
+def test_the_first_fit_is_an_ordinary_one(Classifier):
+    warm = Classifier(**QUICK).fit(X, y)
+    cold = clone(warm).set_params(warm_start=False).fit(X, y)
+    assert_array_equal(warm.predict_log_proba(X), cold.predict_log_proba(X))
+
+
+def test_a_second_fit_carries_on_only_if_asked(Classifier):
+    model = Classifier(**QUICK).fit(X, y)
+    first = model.loss_curve_
+    second = model.fit(X, y).loss_curve_
+    assert second[0] < first[0]
+    assert model.n_iter_ == len(second) <= QUICK["max_iter"]
+    assert model.set_params(warm_start=False).fit(X, y).loss_curve_ == first
+
+
+def test_two_short_fits_of_an_hmm_equal_one_long_one():
+    short = HMMClassifier(**QUICK, n_mix=2, criterion="likelihood")
+    long = clone(short).set_params(max_iter=6).fit(X, y)
+    assert_allclose(short.fit(X, y).fit(X, y).class_scores(X), long.class_scores(X), rtol=1e-9)
+
+
+def test_adding_a_class_leaves_the_others_as_they_were(model):
+    before = model.fit(X[OLD], y[OLD]).class_scores(X)
+    model.fit(X[~OLD], y[~OLD])
+    assert model.classes_.tolist() == ["a", "bb", "c", "d"]
+    assert_allclose(model.class_scores(X)[:, [0, 2, 3]], before, rtol=1e-12)
+    assert_allclose(model.class_prior_, 0.25)
+    assert (model.predict(X[~OLD]) == "bb").mean() > 0.9
+    assert model.score(X, y) > 0.9
+
+
+def test_classes_can_be_added_one_at_a_time(model):
+    for label in ["c", "a", "d", "bb"]:
+        model.fit(X[y == label], y[y == label])
+    assert model.score(X, y) > 0.9
+    assert np.median(model.predict_proba(X).max(axis=1)) > 0.6
+
+
+def test_known_new_and_absent_classes_in_one_fit(model):
+    before = model.fit(X[OLD], y[OLD]).class_scores(X)
+    given = np.isin(y, ["bb", "d"])
+    after = model.fit(X[given], y[given]).class_scores(X)
+    assert_allclose(after[:, [0, 2]], before[:, :2], rtol=1e-12)
+    assert not np.allclose(after[:, 3], before[:, 2], rtol=1e-9)
+    assert model.score(X, y) > 0.9
+
+
+def test_a_new_class_gets_its_own_structure_and_the_rest_keep_theirs(model):
+    model.fit(X[OLD], y[OLD]).set_params(n_states={"a": 5, "bb": 2, "c": 5, "d": 5})
+    assert model.fit(X, y).n_states_.tolist() == [3, 2, 3, 3]
+
+
+def test_a_new_class_in_a_model_of_automatic_structure(model):
+    model.set_params(n_states="auto").fit(X[OLD], y[OLD]).fit(X[~OLD][:3], y[~OLD][:3])
+    assert model.score(X, y) > 0.9
+
+
+def test_a_new_class_far_outside_the_first_range(model):
+    """Its frames must not all be clipped to one edge, or two such classes would be alike."""
+    model.fit(X[OLD], y[OLD])
+    far, farther = X[~OLD] + 1e3, X[~OLD] + 2e3
+    model.fit(far, ["far"] * len(far)).fit(farther, ["farther"] * len(far))
+    assert model.score([*far, *farther], np.repeat(["far", "farther"], len(far))) > 0.9
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"covariance_type": "full"},
+        {"transitions": "fixed"},
+        {"conditioning": 0.3},
+        {"lag": 4},
+        {"end_state": "any"},
+    ],
+)
+def test_settings_changed_before_a_class_is_added_leave_the_others_alone(change):
+    setting = {"covariance_type": "diag", "transitions": "observed", "conditioning": 1.0, "lag": 1}
+    model = PHMMClassifier(**QUICK, **setting, criterion="likelihood").fit(X[OLD], y[OLD])
+    before = model.class_scores(X)
+    try:
+        model.set_params(**change).fit(X[~OLD], y[~OLD])
+    except ValueError as error:
+        assert next(iter(change)) in str(error)  # noqa: PT017
+    assert_allclose(model.class_scores(X)[:, model.classes_ != "bb"], before, rtol=1e-12)
+
+
+def test_classes_that_train_together_cannot_be_added():
+    model = HCDMClassifier(**QUICK).fit(X[OLD], y[OLD])
+    with pytest.raises(ValueError, match="train together"):
+        model.fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("X_next", "y_next", "message"),
+    [([x[:, :2] for x in X], y, "features"), (X, np.arange(48) % 4, "same type")],
+    ids=["width", "labels"],
+)
+def test_a_refused_fit_leaves_the_model_whole(Classifier, X_next, y_next, message):
+    model = Classifier(**QUICK).fit(X, y)
+    before = model.predict_log_proba(X)
+    with pytest.raises(ValueError, match=message):
+        model.fit(X_next, y_next)
+    assert_array_equal(model.predict_log_proba(X), before)
