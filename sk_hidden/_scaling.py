@@ -4,28 +4,67 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ._jit import kernel
 from ._sequences import Chunk, Sequences
 from ._typing import Floats
 
 
 class Scaling(NamedTuple):
-    """Maps a frame to ``(clip(frame, low, high) - center) / scale``."""
+    """Maps a frame to ``(compress(clip(frame, low, high)) - center) / scale``.
+
+    A feature with a finite knee is compressed to ``pivot + knee * asinh((x - pivot) / knee)``,
+    which is ``x`` near the pivot and grows as a logarithm far from it.
+    """
 
     center: Floats
     scale: Floats
     low: Floats
     high: Floats
+    pivot: Floats
+    knee: Floats
+
+    @classmethod
+    def linear(cls, center: Floats, scale: Floats, reach: float) -> Scaling:
+        """Compress nothing, and clip at ``reach`` times the scale from the centre."""
+        edges = center - reach * scale, center + reach * scale
+        return cls(center, scale, *edges, center, np.full_like(center, np.inf))
 
     def pack(self, sequences: Sequences, history: int = 0) -> Chunk:
         chunk = sequences.pack(history)
-        _standardize(chunk.buffer, self.center, self.scale, self.low, self.high)
+        _standardize(chunk.buffer, *self)
         return chunk
+
+    def restore(self, frames: Floats) -> Floats:
+        """Return scaled frames in the user's units."""
+        frames = frames * self.scale + self.center
+        bent = self.knee < np.inf
+        pivot, knee = self.pivot[bent], self.knee[bent]
+        frames[:, bent] = pivot + knee * np.sinh((frames[:, bent] - pivot) / knee)
+        return frames
 
 
 @kernel
-def _standardize(frames: Floats, center: Floats, scale: Floats, low: Floats, high: Floats) -> None:
+def _standardize(
+    frames: Floats,
+    center: Floats,
+    scale: Floats,
+    low: Floats,
+    high: Floats,
+    pivot: Floats,
+    knee: Floats,
+) -> None:
     for frame in range(len(frames)):
         for feature in range(frames.shape[1]):
             value = min(max(frames[frame, feature], low[feature]), high[feature])
-            frames[frame, feature] = (value - center[feature]) / scale[feature]
+            frames[frame, feature] = value - center[feature]
+        for feature in range(frames.shape[1]):
+            frames[frame, feature] /= scale[feature]
+    for feature in range(frames.shape[1]):
+        if knee[feature] < np.inf:
+            middle = (pivot[feature] - center[feature]) / scale[feature]
+            width = knee[feature] / scale[feature]
+            for frame in range(len(frames)):
+                distance = (frames[frame, feature] - middle) / width
+                frames[frame, feature] = middle + width * np.arcsinh(distance)

@@ -6,12 +6,11 @@ import numpy as np
 
 from ._emissions.gaussian import widest_deviation
 from ._sequences import Chunk
-from ._survey import TrainingSet, by_class
+from ._survey import TrainingSet, by_class, thinned
 from ._topology import Topology
 from ._typing import Floats, Integers
 from ._workers import Batch
 
-_MAX_FRAMES_PER_SEQUENCE = 2000
 _N_REFINEMENTS = 5
 
 
@@ -54,9 +53,8 @@ def nearest(frames: Floats, centroids: Floats) -> Integers:
 
 
 def _centroids(data: TrainingSet, sample: Integers, n_cells: int) -> Floats:
-    thinned = [x[:: 1 + len(x) // _MAX_FRAMES_PER_SEQUENCE] for x in data.sequences[sample]]
-    chunk = data.survey.scaling.pack(data.sequences.from_arrays(thinned))
-    return quantize(chunk.buffer, data.weights[sample].repeat(chunk.lengths), n_cells)
+    frames = thinned(data.sequences[sample], data.weights[sample], data.survey.scaling)
+    return quantize(*frames, n_cells)
 
 
 def quantize(frames: Floats, weights: Floats, n_cells: int) -> Floats:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ._compression import choose_knees
 from ._jit import kernel
 from ._ragged import runs
 from ._scaling import Scaling
@@ -15,8 +16,10 @@ from ._typing import Array, Floats, Integers
 
 _VALUES_PER_CHUNK = 2**17
 _RANGES_TO_WILD = 20.0  # a value this many usual ranges outside the usual range is a fault
-_SAMPLE_SIZE = 300
+_FEWEST_SAMPLED, _MOST_SAMPLED = 300, 2000
+_MOST_FRAMES_KEPT = 1000
 _N_PHASES = 6
+_BEYOND_CHANCE = 0.5
 
 
 class Survey(NamedTuple):
@@ -24,6 +27,7 @@ class Survey(NamedTuple):
 
     scaling: Scaling
     median_length: float
+    short_length: float  # a tenth of the sequences are no longer
     sequences_per_class: float
     frames_per_class: float
     order: float  # the share of a sequence's variance that follows its class's course in time
@@ -37,15 +41,20 @@ class TrainingSet(NamedTuple):
     sample: Integers  # some sequences of every class, for estimates that don't need them all
 
     @classmethod
-    def of(cls, sequences: Sequences, labels: Integers, weights: Floats) -> TrainingSet:
+    def of(
+        cls, sequences: Sequences, labels: Integers, weights: Floats, compress: bool = False
+    ) -> TrainingSet:
         """Survey the data. Where there are no classes, give every sequence the label zero."""
         extremes = _extremes(sequences)
         classes = by_class(labels)
         scaling = _scaling(sequences, weights, extremes, classes)
         sample = _sample(sequences, weights, extremes, classes, scaling)
+        if compress:
+            scaling = _compressed(scaling, sequences[sample], weights[sample])
         survey = Survey(
             scaling,
             float(quantile(sequences.lengths[:, None], weights, 0.5)[0]),
+            float(quantile(sequences.lengths[:, None], weights, 0.1)[0]),
             float(weights.sum() / len(classes)),
             float(weights @ sequences.lengths / len(classes)),
             _order(sequences[sample], labels[sample], weights[sample], scaling),
@@ -115,8 +124,7 @@ def _scaling(
     # What varies by no more than rounding is constant, and must not be blown up.
     is_constant = half <= 8 * np.finfo(float).eps * np.abs(middle)
     half[is_constant] = np.where(middle == 0, 1.0, np.abs(middle))[is_constant]
-    reach = (1 + 2 * _RANGES_TO_WILD) * half
-    rough = Scaling(middle, half, middle - reach, middle + reach)
+    rough = Scaling.linear(middle, half, reach=1 + 2 * _RANGES_TO_WILD)
 
     sums = np.zeros((2, sequences.n_features))
     for batch, piece in _pieces(sequences):
@@ -127,6 +135,26 @@ def _scaling(
     return rough._replace(center=middle + mean * half, scale=deviation * half)
 
 
+def thinned(sequences: Sequences, weights: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
+    """Return scaled frames from all along each sequence, and the weight of each frame."""
+    kept = Sequences.from_arrays(x[:: 1 + len(x) // _MOST_FRAMES_KEPT] for x in sequences)
+    return scaling.pack(kept).buffer, weights.repeat(kept.lengths)
+
+
+def _compressed(scaling: Scaling, sequences: Sequences, weights: Floats) -> Scaling:
+    pivot, knee = choose_knees(*thinned(sequences, weights, scaling))
+    if not (is_bent := knee < np.inf).any():
+        return scaling
+    bent = scaling._replace(pivot=scaling.center + pivot * scaling.scale, knee=knee * scaling.scale)
+    frames, frame_weights = thinned(sequences, weights, bent)
+    mean = np.average(frames, axis=0, weights=frame_weights)
+    variance = np.average(np.square(frames - mean), axis=0, weights=frame_weights)
+    return bent._replace(
+        center=bent.center + np.where(is_bent, mean, 0.0) * bent.scale,
+        scale=np.where(is_bent, np.sqrt(variance), 1.0) * bent.scale,
+    )
+
+
 def _sample(
     sequences: Sequences,
     weights: Floats,
@@ -135,7 +163,7 @@ def _sample(
     scaling: Scaling,
 ) -> Integers:
     """Draw by a hash of the content, so that order, units and repeats don't change the draw."""
-    share = max(_SAMPLE_SIZE / weights.sum(), 0.03)
+    share = np.clip(0.03 * weights.sum(), _FEWEST_SAMPLED, _MOST_SAMPLED) / weights.sum()
     if share >= 1:
         return np.arange(len(sequences))
     highs = np.clip(extremes[:, : sequences.n_features], scaling.low, scaling.high)
@@ -152,7 +180,7 @@ def _order(sequences: Sequences, labels: Integers, weights: Floats, scaling: Sca
     """Measure how far two sequences of a class rise and fall at the same relative times.
 
     A word scores well above zero. A signal that is stationary, or cyclic with a random phase,
-    scores about zero, however slowly it varies.
+    scores about zero, however slowly it varies; what chance could add is taken off.
     """
     lengths, n_features = sequences.lengths, sequences.n_features
     sums = np.zeros((len(sequences), _N_PHASES, 1 + 2 * n_features))
@@ -168,16 +196,20 @@ def _order(sequences: Sequences, labels: Integers, weights: Floats, scaling: Sca
     )
     courses /= np.sqrt(variances + 1e-9)[:, None]
 
-    agreements = []
+    moments = []
     for own in by_class(labels):
-        total = weights[own].sum()
-        together = np.square(weights[own] @ courses[own]).sum()
-        with_self = weights[own] @ np.square(courses[own]).sum(axis=1)
-        is_alone = total < 2
-        agreements.append(
-            with_self / total if is_alone else (together - with_self) / (total**2 - total)
+        pairs = np.outer(weights[own], weights[own]) - np.diag(
+            np.minimum(weights[own], weights[own] ** 2)
         )
-    return float(np.mean(agreements))
+        if pairs.sum() > 0:
+            products = courses[own] @ courses[own].T
+            mean, square = (np.average(products**power, weights=pairs) for power in (1, 2))
+            moments.append([mean, 2 * square / pairs.sum()])
+    if not moments:  # no two to compare, so each sequence's own course must do
+        return float(np.square(courses).sum(axis=1).mean())
+    agreement, variance_by_chance = np.mean(moments, axis=0)
+    chance = 2 * np.sqrt(variance_by_chance / len(moments))
+    return float(agreement if agreement > _BEYOND_CHANCE else agreement - chance)
 
 
 @kernel

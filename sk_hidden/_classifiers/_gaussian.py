@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._baum_welch import block_shape, grow, pooled_prior
-from .._emissions.gaussian import GaussianEmissions
+from .._emissions.gaussian import GaussianEmissions, Prior
 from .._segmentation import FirstSegmentation
 from .._sklearn import Interval, StrOptions
 from .._survey import Survey, TrainingSet
@@ -42,11 +42,12 @@ class GaussianClassifier(BaseSequenceClassifier):
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
         return auto.n_states(survey, is_chain)
 
-    def _past(
-        self, survey: Survey, is_chain: bool, structure: Structure
-    ) -> tuple[list[int], float]:
-        """Return each class's lag, and the conditioning."""
-        return [0] * len(structure["n_states"]), 0.0
+    def _lags(self, survey: Survey, is_chain: bool, structure: Structure) -> tuple[list[int], int]:
+        """Return each class's lag, and the one that "auto" gives."""
+        return [0] * len(structure["n_states"]), 0
+
+    def _conditioning(self, prior: Prior, auto_lag: int) -> float:
+        return 0.0
 
     def _observes_transitions(self) -> bool:
         return False
@@ -57,25 +58,24 @@ class GaussianClassifier(BaseSequenceClassifier):
         """Return untrained tables for these topologies, and each state's final mixture size."""
         survey, n_features = data.survey, data.sequences.n_features
         sizes = np.array([topology.n_states for topology in topologies])
-        lags, conditioning = self._past(survey, topologies[0].is_chain, structure)
-        kind = (
-            auto.covariance_type(survey) if self.covariance_type == "auto" else self.covariance_type
-        )
-        n_blocks, size = block_shape(n_features, kind, has_past=lags[0] > 0)
-        n_mix = np.array(
-            [
-                or_auto([asked], auto.n_mix(survey, n_states, n_blocks * size * (size + 3) // 2))[0]
-                for asked, n_states in zip(structure["n_mix"], sizes, strict=True)
-            ]
-        )
+        lags, auto_lag = self._lags(survey, topologies[0].is_chain, structure)
+        # A class that joins fitted ones must be scored on their terms.
+        fitted = self._models.model.emissions if self._is_warm() else None
+        kind = fitted.covariance_type if fitted else self.covariance_type
+        kind = auto.covariance_type(survey) if kind == "auto" else kind
+        n_blocks, size = block_shape(n_features, kind, has_past=auto_lag > 0)
+        auto_n_mix = [auto.n_mix(survey, n_states, size) for n_states in sizes]
+        n_mix = np.array(or_auto(structure["n_mix"], auto_n_mix))
         n_arcs = sum(len(topology.sources) for topology in topologies)
         check_size(
             float(sizes @ n_mix) * n_blocks * size**2 + n_arcs * n_features,
             'Lower n_states or n_mix, or use covariance_type="diag".',
         )
-        strength = auto.shrinkage(survey, size) if self.shrinkage == "auto" else self.shrinkage
+        strength = auto.shrinkage(size) if self.shrinkage == "auto" else self.shrinkage
         floor = max(float(self.reg_covar), 1e-10)  # any less is lost in the rounding of sums
-        prior = pooled_prior(data, np.array(lags), kind, float(strength), floor)
+        prior = pooled_prior(data, np.array([*lags, auto_lag]), kind, float(strength), floor)
+        prior = Prior.merge([fitted.prior, prior]) if fitted else prior
+        conditioning = fitted.conditioning if fitted else self._conditioning(prior, auto_lag)
         units = np.arange(len(sizes)).repeat(sizes)
         emissions = GaussianEmissions.blank(
             np.repeat(lags, sizes), units, kind, conditioning, prior

@@ -81,7 +81,7 @@ def read(
         if kind == "spherical":
             variances[:] = variances.mean()
         center, scale = means.mean(axis=0), np.sqrt(variances)
-        scaling = Scaling(center, scale, center - _REACH * scale, center + _REACH * scale)
+        scaling = Scaling.linear(center, scale, _REACH)
         means, covariances = (means - center) / scale, covariances / np.outer(scale, scale)
     if kind in ("diag", "spherical"):
         means, covariances = means[..., None], covariances.diagonal(0, 1, 2)[..., None, None].copy()

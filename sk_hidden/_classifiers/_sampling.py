@@ -24,7 +24,7 @@ def draw(models: ClassModels, n_frames: int, rng: np.random.RandomState) -> tupl
             states[time] = topology.targets[leaving[_choose(arcs.score(chunk)[0, leaving], rng)]]
         past = frames[time - lag] if 0 < lag <= time else None
         frames[time] = _emit(emissions, states[time], past, rng)
-    return frames * models.scaling.scale + models.scaling.center, states
+    return models.scaling.restore(frames), states
 
 
 def _choose(log_weights: Floats, rng: np.random.RandomState) -> int:

@@ -12,7 +12,7 @@ from .._topology import MAX_STATES, Topology
 from .._typing import Array
 
 _MAX_PARAMETERS = 2**28
-_LEAST_ORDER_OF_A_CHAIN = 0.02
+_LEAST_ORDER_OF_A_CHAIN = 0.01
 
 
 def per_class_constraint(smallest: int = 1, auto: bool = True) -> list[Any]:
@@ -49,8 +49,10 @@ def per_class(
     return [entry if isinstance(entry, str) else int(entry) for entry in values]
 
 
-def or_auto(values: list[Any], auto: int) -> list[int]:
-    return [auto if value == "auto" else value for value in values]
+def or_auto(values: list[Any], auto: int | list[int]) -> list[int]:
+    """Fill in each ``"auto"``, from one value for all classes or from one for each."""
+    pairs = zip(values, np.broadcast_to(auto, len(values)).tolist(), strict=True)
+    return [chosen if value == "auto" else value for value, chosen in pairs]
 
 
 def check_size(n_parameters: float, remedy: str) -> None:

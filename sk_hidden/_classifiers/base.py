@@ -91,6 +91,10 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Run any later stage that needs all the classes. ``class_prior_`` is set by now."""
         return models
 
+    def _compresses(self) -> bool:
+        """Whether heavy-tailed features are compressed before they are modelled."""
+        return False
+
     def _frame_offset(self) -> float:
         """What turns a scaled frame's score into that of the frame in the user's units."""
         return 0.0
@@ -112,7 +116,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         self
         """
         with all_or_nothing(self), serial_blas:
-            is_warm = self.warm_start and self.__sklearn_is_fitted__()
+            is_warm = self._is_warm()
             classes, data = self._check_training_set(X, y, sample_weight, reset=not is_warm)
             counts = np.bincount(data.labels, data.weights)
             if is_warm:
@@ -134,6 +138,9 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    def _is_warm(self) -> bool:
+        return bool(self.warm_start) and self.__sklearn_is_fitted__()
+
     def _check_training_set(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool
     ) -> tuple[Array, TrainingSet]:
@@ -148,7 +155,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         if not (used := weights > 0).any():
             raise ValueError("Every sample weight is zero.")
         classes, labels = np.unique(y[used], return_inverse=True)
-        return classes, TrainingSet.of(sequences[used], labels, weights[used])
+        return classes, TrainingSet.of(sequences[used], labels, weights[used], self._compresses())
 
     def _set_classes(self, classes: Array, counts: Floats) -> None:
         self.classes_, self.class_count_ = classes, counts

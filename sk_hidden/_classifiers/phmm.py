@@ -3,6 +3,7 @@
 from numbers import Real
 from typing import Any, ClassVar
 
+from .._emissions.gaussian import Prior
 from .._sklearn import Interval, StrOptions
 from .._survey import Survey
 from .._typing import Integers
@@ -27,12 +28,16 @@ class PHMMClassifier(GaussianClassifier):
     $covariance_type
     lag : int, "auto", dict or list, default="auto"
         How many frames back a state looks.
-    conditioning : float, default=0.5
+    conditioning : float or "auto", default="auto"
         How much of the past frame's own log density is taken off the pair's, from 0 to 1. At 1
         the score is the density of a frame given its past. Below 1 it is no longer a normalised
-        density, but usually classifies better.
+        density, but usually classifies better. ``"auto"`` goes from 0.5 for rough signals to 1 for
+        smooth ones.
     transitions : {"fixed", "observed"}, default="fixed"
         Whether the probability of an arc also depends on the frame before the one it leaves.
+    compress : bool, default=True
+        Pass each feature whose tails are far heavier than a Gaussian's through a fitted
+        ``asinh``. Scores are then those of the compressed frames.
     $criterion
     $shrinkage
     $reg_covar
@@ -66,7 +71,8 @@ class PHMMClassifier(GaussianClassifier):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **GaussianClassifier._parameter_constraints,
         "lag": per_class_constraint(),
-        "conditioning": [Interval(Real, 0, 1, closed="both")],
+        "compress": ["boolean"],
+        "conditioning": [StrOptions({"auto"}), Interval(Real, 0, 1, closed="both")],
         "transitions": [StrOptions({"fixed", "observed"})],
     }
     _per_class_parameters = ("n_states", "n_mix", "lag")
@@ -76,6 +82,7 @@ class PHMMClassifier(GaussianClassifier):
         "lag": 6,
         "conditioning": 1.0,
         "transitions": "observed",
+        "compress": False,
         "criterion": "likelihood",
     }
 
@@ -86,11 +93,12 @@ class PHMMClassifier(GaussianClassifier):
         n_mix: Any = "auto",
         covariance_type: str = "auto",
         lag: Any = "auto",
-        conditioning: float = 0.5,
+        conditioning: float | str = "auto",
         transitions: str = "fixed",
+        compress: bool = True,
         criterion: str = "likelihood",
         shrinkage: float | str = "auto",
-        reg_covar: float = 1e-4,
+        reg_covar: float = 1e-5,
         topology: Any = "auto",
         end_state: str = "last",
         priors: Any = "empirical",
@@ -103,10 +111,17 @@ class PHMMClassifier(GaussianClassifier):
     ) -> None:
         self._store(locals())
 
-    def _past(
-        self, survey: Survey, is_chain: bool, structure: Structure
-    ) -> tuple[list[int], float]:
-        return or_auto(structure["lag"], auto.lag(survey, is_chain)), float(self.conditioning)
+    def _lags(self, survey: Survey, is_chain: bool, structure: Structure) -> tuple[list[int], int]:
+        auto_lag = auto.lag(survey, is_chain)
+        return or_auto(structure["lag"], auto_lag), auto_lag
+
+    def _conditioning(self, prior: Prior, auto_lag: int) -> float:
+        if self.conditioning == "auto":
+            return auto.conditioning(prior, auto_lag)
+        return float(self.conditioning)
+
+    def _compresses(self) -> bool:
+        return bool(self.compress)
 
     def _observes_transitions(self) -> bool:
         return bool(self.transitions == "observed")

@@ -27,6 +27,13 @@ class Prior(NamedTuple):
     strength: float  # how many frames that is worth
     floor: float  # added to every variance
 
+    @staticmethod
+    def merge(priors: list[Prior]) -> Prior:
+        """Cover all their lags, each from the first prior that has it."""
+        lags, firsts = np.unique(np.concatenate([p.lags for p in priors]), return_index=True)
+        covariances = np.concatenate([prior.covariances for prior in priors])[firsts]
+        return priors[0]._replace(lags=lags, covariances=covariances)
+
 
 @dataclass(frozen=True, eq=False)
 class GaussianEmissions:
@@ -204,9 +211,6 @@ class GaussianEmissions:
         def joined(name: str) -> Floats:
             return np.concatenate([getattr(table, name) for table in tables])
 
-        priors = [table.prior for table in tables]
-        lags, firsts = np.unique(np.concatenate([p.lags for p in priors]), return_index=True)
-        targets = np.concatenate([prior.covariances for prior in priors])[firsts]
         return replace(
             tables[0],
             owners=renumber(*(table.owners for table in tables)),
@@ -215,5 +219,5 @@ class GaussianEmissions:
             covariances=joined("covariances"),
             lags=np.concatenate([table.lags for table in tables]),
             units=renumber(*(table.units for table in tables)),
-            prior=priors[0]._replace(lags=lags, covariances=targets),
+            prior=Prior.merge([table.prior for table in tables]),
         )
