@@ -24,6 +24,7 @@ from sk_hidden.preprocessing import (
     FrameWise,
     Interpolate,
     SequenceScaler,
+    TrimSilence,
     make_front_end,
 )
 
@@ -178,6 +179,7 @@ def test_a_gap_that_stays_open_ends_the_sequence():
     ("model", "name"),
     [
         (make_pipeline(SequenceScaler(per_sequence=True), HMMClassifier()), "SequenceScaler"),
+        (make_pipeline(TrimSilence(), HMMClassifier()), "TrimSilence"),
         (make_pipeline(FunctionTransformer(), HMMClassifier()), "FunctionTransformer"),
         (VotingClassifier([("hmm", HMMClassifier())]), "VotingClassifier"),
     ],

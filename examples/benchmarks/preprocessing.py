@@ -11,7 +11,14 @@ from sklearn.pipeline import make_pipeline
 
 from sk_hidden import PHMMClassifier, stream
 from sk_hidden.datasets import load_fsdd
-from sk_hidden.preprocessing import MFCC, Deltas, FrameWise, Interpolate, SequenceScaler
+from sk_hidden.preprocessing import (
+    MFCC,
+    Deltas,
+    FrameWise,
+    Interpolate,
+    SequenceScaler,
+    TrimSilence,
+)
 
 
 def with_librosa(paths):
@@ -39,6 +46,7 @@ for transformer, inputs in [
     (SequenceScaler(), X),
     (SequenceScaler(per_sequence=True), X),
     (FrameWise(PCA(8)), X),
+    (TrimSilence(), X),
 ]:
     ours, _ = timed(partial(transformer.fit(inputs).transform, inputs))
     report(repr(transformer), ours, predict, "predict")

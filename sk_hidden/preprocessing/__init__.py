@@ -6,6 +6,7 @@ from ._front_ends import make_front_end
 from ._interpolate import Interpolate
 from ._mfcc import MFCC
 from ._scaling import SequenceScaler, normalize_by_group
+from ._trim import TrimSilence
 
 __all__ = [
     "MFCC",
@@ -13,6 +14,7 @@ __all__ = [
     "FrameWise",
     "Interpolate",
     "SequenceScaler",
+    "TrimSilence",
     "make_front_end",
     "normalize_by_group",
 ]

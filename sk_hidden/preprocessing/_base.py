@@ -89,7 +89,7 @@ class SequenceOutputMixin(TransformerMixin):
 
 
 class FrameTransformer(SequenceOutputMixin, BaseEstimator):
-    """A transformer that gives one frame for each frame that it takes."""
+    """A transformer of sequences, written as a function of their stacked frames."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the training sequences.

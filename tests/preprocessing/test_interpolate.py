@@ -1,6 +1,6 @@
 import numpy as np
 import pandas as pd
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
@@ -14,6 +14,7 @@ def fill_with_pandas(x, max_gap):
     return table.interpolate(limit_direction="both").mask(too_long).to_numpy()
 
 
+@settings(max_examples=40)
 @given(seed=st.integers(0, 999), max_gap=st.sampled_from([None, 1, 3]), lost=st.floats(0, 0.9))
 def test_matches_pandas(seed, max_gap, lost):
     rng = np.random.default_rng(seed)

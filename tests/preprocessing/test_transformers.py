@@ -12,7 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.utils import estimator_checks
 
 from sk_hidden import Sequences
-from sk_hidden.preprocessing import Deltas, FrameWise, Interpolate, SequenceScaler
+from sk_hidden.preprocessing import Deltas, FrameWise, Interpolate, SequenceScaler, TrimSilence
 
 TRANSFORMERS = [
     Deltas(2),
@@ -21,6 +21,7 @@ TRANSFORMERS = [
     SequenceScaler(per_sequence=True),
     FrameWise(PCA(1)),
     FrameWise(SimpleImputer()),
+    TrimSilence(),
 ]
 pytestmark = pytest.mark.filterwarnings("ignore:X is a plain 2-D table")
 each_transformer = pytest.mark.parametrize("transformer", TRANSFORMERS, ids=repr)
