@@ -1,31 +1,65 @@
-"""What ``"auto"`` means for the hidden-control models."""
+"""What ``"auto"`` means for the hidden-control models, and what they measure in the data."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from .._survey import Survey
-from .._typing import Integers
+from .._emissions._windows import changes_of, window_size
+from .._scaling import Scaling
+from .._sequences import Chunk, Sequences
+from .._survey import Survey, TrainingSet, by_class
+from .._typing import Floats, Integers
+from ._structure import topology_name
 
-T = {"lags": None, "div": 2, "most": 12, "erg": 1}
+_FRAMES_PER_CHUNK = 2**11
+_MOST_SPACING = 32
 
 
-def n_states(survey: Survey, is_chain: bool) -> int:
-    return int(np.clip(survey.median_length // T["div"], 1, T["most"])) if is_chain else T["erg"]
+def n_predictor_states(survey: Survey, is_chain: bool) -> int:
+    # Where arcs are free and lead anywhere, more states let every class explain every signal.
+    return int(np.clip(survey.median_length // 2, 1, 16)) if is_chain else 1
 
 
-def lags(asked: Any, survey: Survey, is_chain: bool) -> Integers:
+def n_mapper_states(survey: Survey, is_chain: bool) -> int:
+    return int(np.clip(survey.median_length // 3, 1, 8)) if is_chain else 1
+
+
+def lags(n_past: Any, topology: Any, survey: Survey) -> Integers:
     """Return how far back each past frame lies."""
-    if asked != "auto":
-        return np.arange(1, asked + 1)
-    if T["lags"] is not None:
-        return np.array(T["lags"](survey.median_length, is_chain), dtype=np.intp)
-    if not is_chain:
+    if n_past != "auto":
+        return np.arange(1, n_past + 1)
+    if topology_name(topology, survey) == "ergodic":
         return np.array([1, 2, 4, 8])
-    return np.array([1, 2]) * max(1, int(survey.median_length // 16))
+    return np.array([1, 2]) * int(np.clip(survey.median_length // 16, 1, _MOST_SPACING))
 
 
-def is_chain(topology: Any, survey: Survey) -> bool:
-    from ._structure import topology_name
+def chunks(
+    sequences: Sequences, weights: Floats, scaling: Scaling, history: int = 0
+) -> Iterator[tuple[Chunk, Floats]]:
+    """Yield the scaled frames a few at a time, with the weight of each."""
+    for batch in sequences.batches(_FRAMES_PER_CHUNK):
+        for piece in sequences[batch].pieces(_FRAMES_PER_CHUNK):
+            yield scaling.pack(piece, history), weights[batch].repeat(piece.lengths)
 
-    return topology_name(topology, survey) != "ergodic"
+
+def mean_square_changes(data: TrainingSet, chosen: Integers, lags: Integers) -> Floats:
+    """Return the mean square of each row of ``changes_of``, over the chosen sequences."""
+    sequences, weights = data.sequences[chosen], data.weights[chosen]
+    sums = np.zeros(window_size(sequences.n_features, lags))
+    for chunk, frame_weights in chunks(
+        sequences, weights, data.survey.scaling, lags.max(initial=0)
+    ):
+        sums += np.square(changes_of(chunk, np.arange(len(chunk.rows)), lags)) @ frame_weights
+    return sums / (weights @ sequences.lengths)
+
+
+def roughness(data: TrainingSet) -> Floats:
+    """Return each class's mean square change from one standardised frame to the next.
+
+    Noise of this variance on the past frames stops a predictor from merely copying them, which
+    would serve every class alike, and leaves it the motion on any longer scale.
+    """
+    changes = slice(data.sequences.n_features + 1, None)
+    squares = [mean_square_changes(data, own, np.array([1])) for own in by_class(data.labels)]
+    return np.array(squares)[:, changes].mean(axis=1)

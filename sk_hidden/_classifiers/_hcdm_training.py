@@ -2,75 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
+from scipy.special import expit
 
-from .._emissions._windows import windows_of
-from .._emissions.network import Adam
-from .._emissions.network._mapper import add_response_gradient, respond_all
-from .._emissions.network._perceptron import add_noise, descend, draw_noise
+from .._emissions._windows import blocks
+from .._emissions.network import (
+    Adam,
+    add_noise,
+    add_response_gradient,
+    descend,
+    draw_noise,
+    respond_all,
+)
 from .._sequences import Chunk
 from .._survey import TrainingSet, by_class
 from .._training import Guide, Model
 from .._typing import Array, Floats, Integers
+from .._workers import Batch
 from ..trellis._passes import NO_ARC_SCORES, best_paths
 from ._class_models import ClassModels
+from ._hcdm_objectives import LogLoss, Ratio
 
-T = {
-    "batch": 16, "steps": 32, "decay": 0.0, "sharp": 4.0, "skip": 1e-3, "shift": 0.0, "gain": 0.0, "smooth": 0.0, "least": 4
-}
+SEQUENCES_PER_STEP = 4, 16  # the fewest and the most
+STEPS_PER_PASS = 32  # a small set is swept again to make these, if its sequences are short
+OFFSET_NOISE = 0.6  # drawn once for a sequence, as a share of the noise that each frame gets
+CONTRAST = 4.0  # the weight of telling states apart, on the first segmentation
 _FRAMES_PER_CHUNK = 1024
-
-
-class LogLoss:
-    """The cross-entropy of a softmax over the classes' mean responses."""
-
-    def __init__(self, labels: Integers, priors: Floats) -> None:
-        self._labels, self._log_priors = labels, np.log(np.maximum(priors, 1e-6))
-        self._weights = (priors * len(labels) / np.bincount(labels))[labels]
-        self._losses = np.zeros(len(labels))
-
-    def slopes(self, sequences: Integers, responses: Floats) -> Floats:
-        """Note these sequences' mean responses, and return the loss's derivatives by them."""
-        own = np.arange(len(sequences)), self._labels[sequences]
-        logits = T["sharp"] * responses + self._log_priors
-        logits[own] -= T["smooth"]
-        logits -= logits.max(axis=1, keepdims=True)
-        odds = np.exp(logits)
-        totals = odds.sum(axis=1)
-        self._losses[sequences] = np.log(totals) - logits[own]
-        slopes = odds / totals[:, None]
-        slopes[own] -= 1
-        slopes[np.abs(slopes) < T["skip"]] = 0
-        return slopes * (T["sharp"] * self._weights[sequences, None] / len(self._labels))
-
-    @property
-    def loss(self) -> float:
-        return float(self._weights @ self._losses / len(self._labels))
-
-
-class Ratio:
-    """The share of the response to each class that goes to the wrong models, on average."""
-
-    def __init__(self, labels: Integers, priors: Floats) -> None:
-        self._labels, self._counts = labels, np.bincount(labels)
-        self._latest = np.full((len(labels), len(priors)), 0.5)
-        self._means = np.full((len(priors), len(priors)), 0.5)  # [k, j]: model j, on class k
-
-    def slopes(self, sequences: Integers, responses: Floats) -> Floats:
-        labels = self._labels[sequences]
-        counts = self._counts[labels, None]
-        np.add.at(self._means, labels, (responses - self._latest[sequences]) / counts)
-        self._latest[sequences] = responses
-        totals = self._means[labels].sum(axis=1, keepdims=True) + 1e-12
-        is_own = labels[:, None] == np.arange(len(self._counts))
-        slopes = self._means[labels, labels][:, None] / totals**2 - is_own / totals
-        return slopes / (counts * len(self._counts))
-
-    @property
-    def loss(self) -> float:
-        return float(1 - np.mean(self._means.diagonal() / (self._means.sum(axis=1) + 1e-12)))
 
 
 class Trainer:
@@ -86,12 +47,15 @@ class Trainer:
     ) -> None:
         self._models, self._data, self._objective = models, data, objective
         self._table = models.model.emissions
-        self._mapper = self._table.members[0]
         self._adam = Adam.start(np.array([member.weights for member in self._table.members]))
-        self._weights = self._adam.weights.reshape(len(models.topologies), -1)
+        self._weights = self._adam.weights.reshape(data.n_classes, -1)
         self._rng = np.random.default_rng(seed)
-        self._noise = draw_noise(self._rng, noise)
-        self._alike = by_class(np.diff(models.first_state))  # classes that share a graph
+        self._noise, self._noise_pool = noise, draw_noise(self._rng, noise)
+        self._same_graph = by_class(np.diff(models.first_state))
+        self._routes = [
+            Batch(data.sequences, data.weights, graph, *models.columns(label), label)
+            for label, graph in enumerate(models.graphs)
+        ]
 
     @property
     def models(self) -> ClassModels:
@@ -101,61 +65,99 @@ class Trainer:
 
     def make_pass(self, rate: float, guide: Guide | None = None) -> float:
         """Step through the sequences in a random order; return the loss on the way."""
-        n_sequences, gradient = len(self._data.labels), np.zeros_like(self._weights)
-        size = int(np.clip(n_sequences // T["steps"], T["least"], T["batch"]))
-        n_steps, losses = -(-n_sequences // size), []
-        for _ in range(-(-T["steps"] // n_steps)):
-            for chosen in np.array_split(self._rng.permutation(n_sequences), n_steps):
+        gradient, losses = np.zeros_like(self._weights), []
+        for sweep in self.sweeps():
+            for chosen in sweep:
                 sequences = self._data.sequences[chosen]
                 for part in sequences.batches(_FRAMES_PER_CHUNK):
                     chunk = self._models.scaling.pack(sequences[part], self._table.history)
-                    self.add_gradient(chunk, chosen[part], gradient, guide)
-                gradient *= n_steps
-                descend(self._adam, gradient.ravel(), rate, T["decay"])
+                    self.add_gradient(self._weights, chunk, chosen[part], gradient, guide)
+                gradient *= len(sweep)  # an estimate of the whole set's
+                descend(self._adam, gradient.ravel(), rate)
             losses.append(self._objective.loss)
         return float(np.mean(losses))
 
+    def sweeps(self) -> Iterator[list[Integers]]:
+        """Yield the sequences of each step, for each time that a pass goes through the set."""
+        lengths = self._data.sequences.lengths
+        size = np.clip(len(lengths) // STEPS_PER_PASS, *SEQUENCES_PER_STEP)
+        n_steps = -(-len(lengths) // size)
+        for _ in range(int(np.ceil(n_sweeps))):
+            yield np.array_split(self._rng.permutation(len(lengths)), n_steps)
+
     def add_gradient(
-        self, chunk: Chunk, sequences: Integers, gradient: Array, guide: Guide | None
+        self,
+        weights: Array,
+        chunk: Chunk,
+        sequences: Integers,
+        gradient: Array,
+        guide: Guide | None = None,
     ) -> None:
-        mapper, lengths, frames = self._mapper, chunk.lengths, np.arange(len(chunk.rows))
-        n_features = chunk.buffer.shape[1]
-        if T["shift"] or T["gain"]:
-            draws = self._rng.standard_normal((2, len(lengths), n_features)).repeat(lengths, axis=1)
-            chunk.buffer[chunk.rows] = (
-                chunk.frames * (1 + T["gain"] * draws[0]) + T["shift"] * draws[1]
-            )
-        windows = windows_of(chunk, frames, mapper.lags, self._table.padding, gradient.dtype.type)
-        add_noise(windows, self._noise, self._rng.random())
-        windows[n_features] = 1
-        network = self._weights, mapper.architecture, mapper.output, windows
-        responses = np.empty((len(gradient), len(frames), mapper.architecture.n_states))
-        respond_all(*network, responses)
-        paths = self._best_paths(responses, chunk) if guide is None else self._guided(chunk, guide)
-        along = np.take_along_axis(responses, paths[..., None], axis=2)[..., 0]
-        means = np.add.reduceat(along, chunk.offsets[:-1], axis=1) / lengths
-        slopes = self._objective.slopes(sequences, means.T).T / lengths
-        add_response_gradient(*network, paths, slopes.repeat(lengths, axis=1), gradient)
+        """Segment a chunk of these sequences by every class, and add its part of the gradient."""
+        mapper, lengths, n_frames = self._table.members[0], chunk.lengths, len(chunk.rows)
+        networks = weights, mapper.architecture, mapper.output
+        windows = list(self._noisy_windows(chunk, weights.dtype.type))
+        responses = np.empty((len(weights), n_frames, mapper.architecture.n_states))
+        for block, inputs in windows:
+            respond_all(*networks, inputs, responses, block.start)
+        if guide is None:
+            paths = self._best_paths(responses, chunk)
+        else:
+            paths = np.array([guide(chunk, route) for route in self._routes])
+
+        rows = np.arange(0, responses.size, responses.shape[2]).reshape(paths.shape)
+        means = np.add.reduceat(responses.take(rows + paths), chunk.offsets[:-1], axis=1) / lengths
+        slopes = (self._objective.slopes(sequences, means.T).T / lengths).repeat(lengths, axis=1)
+        terms = [(paths, slopes)]
+        if guide is not None and isinstance(self._objective, LogLoss):
+            terms = self._with_state_contrast(paths, slopes, responses, sequences, lengths)
+        for (block, inputs), term in product(windows, terms):
+            add_response_gradient(*networks, inputs, *(a[:, block].copy() for a in term), gradient)
+
+    def _with_state_contrast(
+        self,
+        paths: Integers,
+        slopes: Floats,
+        responses: Floats,
+        sequences: Integers,
+        lengths: Integers,
+    ) -> list[tuple[Integers, Floats]]:
+        """Also teach each class's states to outbid one another on their own frames.
+
+        Telling classes apart doesn't by itself make a state stand for one part of a sequence.
+        """
+        labels, frames = self._data.labels[sequences].repeat(lengths), np.arange(paths.shape[1])
+        states, own = paths[labels, frames], responses[labels, frames]
+        wanted = own[frames, states]
+        own[frames, states] = -np.inf
+        own[np.arange(own.shape[1]) >= np.diff(self._models.first_state)[labels, None]] = -np.inf
+        rivals, pushes = np.zeros_like(paths), np.zeros_like(slopes)
+        rivals[labels, frames] = own.argmax(axis=1)
+        shares = (self._objective.weights[sequences] / lengths).repeat(lengths)
+        pushes[labels, frames] = CONTRAST * shares * expit(own.max(axis=1) - wanted)
+        return [(paths, slopes - pushes), (rivals, pushes)]
+
+    def _noisy_windows(self, chunk: Chunk, dtype: type) -> Iterator[tuple[slice, Array]]:
+        lengths, n_features = chunk.lengths, chunk.buffer.shape[1]
+        frames, owners = np.arange(len(chunk.rows)), np.arange(len(lengths)).repeat(lengths)
+        # A speaker, a microphone or a starting point moves a whole sequence alike.
+        offsets = self._rng.normal(0, OFFSET_NOISE * self._noise, (n_features, len(lengths)))
+        for block in blocks(len(frames)):
+            windows = self._table.windows(chunk, frames[block], self._table.members[0].lags, dtype)
+            add_noise(windows, self._noise_pool, self._rng.random())
+            windows[:n_features] += offsets[:, owners[block]]
+            windows[n_features] = 1
+            yield block, windows
 
     def _best_paths(self, responses: Floats, chunk: Chunk) -> Integers:
+        """Lay classes that have the same graph end to end, as if they were more sequences."""
         n_classes, n_frames, n_states = responses.shape
         paths = np.empty((n_classes, n_frames), np.intp)
-        for labels in self._alike:
+        for labels in self._same_graph:
             starts = np.arange(len(labels))[:, None] * n_frames + chunk.offsets[:-1]
             offsets = np.append(starts, len(labels) * n_frames)
-            scores = (responses if len(labels) == n_classes else responses[labels]).reshape(
-                -1, n_states
-            )
-            found = best_paths(self._models.graphs[labels[0]], scores, NO_ARC_SCORES, offsets, True)
+            scores = responses if len(labels) == n_classes else responses[labels]
+            graph = self._models.graphs[labels[0]]
+            found = best_paths(graph, scores.reshape(-1, n_states), NO_ARC_SCORES, offsets, True)
             paths[labels] = found.nodes.reshape(len(labels), n_frames)
         return paths
-
-    def _guided(self, chunk: Chunk, guide: Guide) -> Integers:
-        from .._workers import Batch
-
-        return np.array(
-            [
-                guide(chunk, Batch(None, None, None, np.arange(t.n_states), None, label))
-                for label, t in enumerate(self._models.topologies)
-            ]
-        )

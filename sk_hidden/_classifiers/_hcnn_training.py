@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from .._emissions._errors import scatter_by_state
 from .._emissions._windows import WindowTable
-from .._emissions.network import Adam
-from .._emissions.network._perceptron import draw_noise
-from .._emissions.network._predictor import back_propagate
+from .._emissions.network import Adam, back_propagate, draw_noise
 from .._sequences import Chunk
 from .._survey import by_class
 from .._training import Guide
 from .._typing import Floats
-from .._workers import Batch, Workers
+from .._workers import Batch, Task, Workers
 from ..trellis._passes import NO_ARC_SCORES, best_paths
 
-T = {"batch": 32, "steps": 128, "decay": 0.0}
+FRAMES_PER_STEP = 32
+LEAST_STEPS_PER_PASS = 128  # so a small class sees its frames several times
 
 
 class Lesson(NamedTuple):
@@ -45,14 +45,15 @@ def learn(chunk: Chunk, batch: Batch, lesson: Lesson) -> Learned:
     """Segment a batch, then take steps on its frames in a random order."""
     table, (predictor,) = lesson.table, lesson.table.members
     if lesson.guide is None:
+        assert not isinstance(batch.graph, list)
         paths = best_paths(batch.graph, table.score(chunk), NO_ARC_SCORES, chunk.offsets, True)
-        score, path = paths.scores.sum(), paths.nodes
+        score, path = float(paths.scores.sum()), paths.nodes
     else:
         score, path = 0.0, lesson.guide(chunk, batch)
 
     rng, n_frames = np.random.default_rng(lesson.seed), len(path)
-    n_steps = max(lesson.least_steps, -(-n_frames // T["batch"]))
-    frames = (rng.permutation(n_steps * T["batch"]) % n_frames).reshape(n_steps, -1)
+    n_steps = max(lesson.least_steps, -(-n_frames // FRAMES_PER_STEP))
+    frames = (rng.permutation(n_steps * FRAMES_PER_STEP) % n_frames).reshape(n_steps, -1)
     states, weights = path[frames], table.frame_weights(chunk)[frames]
     adam = Adam(*map(np.copy, lesson.adam))  # a task that is run again must start afresh
     errors = back_propagate(
@@ -68,52 +69,53 @@ def learn(chunk: Chunk, batch: Batch, lesson: Lesson) -> Learned:
         draw_noise(rng, lesson.noise),
         rng.random(n_steps),
         lesson.rate,
-        T["decay"],
-    )
+    ).reshape(frames.size, -1)
     states, weights = states.ravel(), weights.ravel() * n_frames / frames.size
-    scatters = scatter_by_state(
-        errors.reshape(frames.size, -1).T, weights, states, predictor.n_states
-    )
-    return Learned(adam, float(score), scatters, np.bincount(states, weights, predictor.n_states))
+    scatters = scatter_by_state(errors.T, weights, states, predictor.n_states)
+    return Learned(adam, score, scatters, np.bincount(states, weights, predictor.n_states))
 
 
 class Trainer:
-    """The networks of all classes, between passes."""
+    """The networks of all classes, between passes.
 
-    def __init__(self, table: WindowTable, workers: Workers, noise: float, seed: int) -> None:
-        self.table, self._workers, self._noise, self._seed = table, workers, noise, seed
+    Every class draws from the same seed, so that none depends on which others there are.
+    """
+
+    def __init__(self, table: WindowTable, workers: Workers, noises: Floats, seed: int) -> None:
+        self.table, self._workers, self._noises, self._seed = table, workers, noises, seed
         self._adams = [Adam.start(member.weights) for member in table.members]
         self._batches = by_class(np.array([batch.group for batch in workers.batches]))
         self._n_passes = 0
 
     def make_pass(self, rates: dict[int, float], guide: Guide | None = None) -> dict[int, float]:
         """Train these classes, each at its own rate; return the total scores that they had."""
-        members = list(self.table.members)
-        found: dict[int, list[Learned]] = {label: [] for label in rates}
-        # A class takes its batches in turn, so each round has one batch of every class.
+        sums = dict.fromkeys(rates, (0.0, 0.0, 0.0))
+        # A class takes its batches one after another, so a round has one from each class.
         for turn in range(max(len(self._batches[label]) for label in rates)):
             labels = [label for label in rates if turn < len(self._batches[label])]
-            tasks = []
-            for label in labels:
-                lesson = Lesson(
-                    replace(self.table, members=[members[label]]),
-                    self._adams[label],
-                    rates[label],
-                    self._noise,
-                    T["steps"] if len(self._batches[label]) == 1 else 1,
-                    (self._seed, self._n_passes, turn),
-                    guide,
-                )
-                tasks.append((int(self._batches[label][turn]), (lesson,)))
+            tasks = [self._task(label, turn, rates[label], guide) for label in labels]
             for label, learned in zip(labels, self._workers.map(learn, tasks), strict=True):
                 self._adams[label] = learned.adam
-                found[label].append(learned)
-        for label, parts in found.items():
-            measure = members[label].measure.update(
-                sum(p.scatters for p in parts), sum(p.counts for p in parts)
-            )
+                sums[label] = tuple(map(add, sums[label], learned[1:]))
+
+        members = list(self.table.members)
+        for label, (_, scatters, counts) in sums.items():
             members[label] = replace(
-                members[label], weights=self._adams[label].weights.astype(float), measure=measure
+                members[label],
+                weights=self._adams[label].weights.astype(float),
+                measure=members[label].measure.update(scatters, counts),
             )
         self.table, self._n_passes = replace(self.table, members=members), self._n_passes + 1
-        return {label: sum(part.score for part in parts) for label, parts in found.items()}
+        return {label: score for label, (score, _, _) in sums.items()}
+
+    def _task(self, label: int, turn: int, rate: float, guide: Guide | None) -> Task:
+        lesson = Lesson(
+            replace(self.table, members=[self.table.members[label]]),
+            self._adams[label],
+            rate,
+            float(self._noises[label]),
+            LEAST_STEPS_PER_PASS if turn == 0 else 1,
+            (self._seed, self._n_passes, turn),
+            guide,
+        )
+        return int(self._batches[label][turn]), (lesson,)

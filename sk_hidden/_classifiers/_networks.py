@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,17 +13,20 @@ from .._emissions.network import ACTIVATIONS
 from .._sklearn import Interval, StrOptions
 from .base import BaseSequenceClassifier
 
-NETWORK_CONSTRAINTS: dict[str, list[Any]] = {
-    "hidden_units": [Interval(Integral, 1, None, closed="left")],
-    "activation": [StrOptions(set(ACTIVATIONS))],
-    "input_noise": [Interval(Real, 0, None, closed="left")],
-    "learning_rate": [Interval(Real, 0, 1, closed="right")],
-}
-T = {"halvings": 5, "patience": 1}
+_N_HALVINGS = 5
+N_GUIDED_PASSES = 2  # on the first segmentation, before a network can be trusted to make its own
 
 
 class NetworkClassifier(BaseSequenceClassifier):
     """Trained by stochastic steps, for which a weight is not the same as a repeat."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BaseSequenceClassifier._parameter_constraints,
+        "hidden_units": [Interval(Integral, 1, None, closed="left")],
+        "activation": [StrOptions(set(ACTIVATIONS))],
+        "input_noise": [Interval(Real, 0, 100, closed="both")],
+        "learning_rate": [Interval(Real, 0, 1, closed="right")],
+    }
 
     def fit(self, X: Any, y: ArrayLike) -> Self:  # type: ignore[override]
         """Fit a network to each class.
@@ -58,11 +61,9 @@ class Annealing:
 
     def record(self, loss: float) -> None:
         if self.tol > 0 and not loss < self.best - self.tol:
-            self.n_halvings += 1
-            if self.n_halvings % T["patience"] == 0:
-                self.rate /= 2
+            self.rate, self.n_halvings = self.rate / 2, self.n_halvings + 1
         self.best = min(self.best, loss)
 
     @property
     def converged(self) -> bool:
-        return self.n_halvings >= T["halvings"] * T["patience"]
+        return self.n_halvings >= _N_HALVINGS

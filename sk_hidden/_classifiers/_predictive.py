@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from scipy.special import logsumexp
@@ -13,13 +13,10 @@ from .._emissions._windows import Energy
 from .._scaling import Scaling
 from .._sklearn import Interval, StrOptions
 from .._survey import Survey, TrainingSet
-from .._topology import Topology
 from .._typing import Integers
 from . import _control_plan as auto
 from ._structure import per_class_constraint
 from .base import BaseSequenceClassifier, Structure
-
-_FRAMES_PER_CHUNK = 2**13
 
 
 class PredictiveClassifier(BaseSequenceClassifier):
@@ -37,13 +34,10 @@ class PredictiveClassifier(BaseSequenceClassifier):
         return {"smallest": 0} if name == "order" else {}
 
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
-        return auto.n_states(survey, is_chain)
+        return auto.n_predictor_states(survey, is_chain)
 
-    def _lags(
-        self, survey: Survey, topologies: list[Topology], structure: Structure
-    ) -> list[Integers]:
-        is_chain = auto.is_chain(self.topology, survey)
-        return [auto.lags(order, survey, is_chain) for order in structure["order"]]
+    def _lags(self, survey: Survey, structure: Structure) -> list[Integers]:
+        return [auto.lags(order, self.topology, survey) for order in structure["order"]]
 
     def _blank_measure(self, n_states: int, scaling: Scaling) -> ErrorMeasure:
         if self.error == "euclidean":
@@ -58,7 +52,7 @@ class PredictiveClassifier(BaseSequenceClassifier):
     def _energy(self, data: TrainingSet, scaling: Scaling) -> Energy | None:
         """Return the frame weighting, which is one on average over the first training set."""
         if self.warm_start and self.__sklearn_is_fitted__():
-            return self._models.model.emissions.energy
+            return cast(Energy | None, self._models.model.emissions.energy)
         if self.energy_feature is None:
             return None
         if self.energy_feature >= len(scaling.scale):
@@ -66,11 +60,12 @@ class PredictiveClassifier(BaseSequenceClassifier):
                 f"energy_feature={self.energy_feature}, but X has {len(scaling.scale)} features."
             )
         energy = Energy(int(self.energy_feature), float(scaling.scale[self.energy_feature]), 0.0)
-        shares, logs = data.weights / (data.weights @ data.sequences.lengths), []
-        for part in data.sequences.batches(_FRAMES_PER_CHUNK):
-            chunk = scaling.pack(data.sequences[part])
-            logs.append(logsumexp(energy.log_weights(chunk), b=shares[part].repeat(chunk.lengths)))
-        return energy._replace(offset=-float(logsumexp(logs)))
+        logs = [
+            logsumexp(energy.log_weights(chunk), b=weights)
+            for chunk, weights in auto.chunks(data.sequences, data.weights, scaling)
+        ]
+        offset = np.log(data.weights @ data.sequences.lengths) - logsumexp(logs)
+        return energy._replace(offset=float(offset))
 
     @property
     def lags_(self) -> list[Integers]:

@@ -5,33 +5,87 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._emissions._windows import WindowTable, window_size
-from .._emissions.network import ACTIVATIONS, Architecture, DensityMapper
-from .._emissions.network._perceptron import LOGISTIC, SQUAREPLUS
+from .._emissions._windows import window_size
+from .._emissions.network import (
+    ACTIVATIONS,
+    LOGISTIC,
+    SQUAREPLUS,
+    Architecture,
+    DensityMapper,
+    MapperEmissions,
+)
 from .._progress import progress
 from .._segmentation import FirstSegmentation
 from .._sklearn import Interval, StrOptions
 from .._survey import Survey, TrainingSet
 from .._topology import Topology
 from .._training import Model
+from .._typing import Floats, Integers
 from . import _control_plan as auto
 from ._class_models import ClassModels
-from ._docstrings import with_shared_docs
-from ._hcdm_training import LogLoss, Ratio, Trainer
-from ._networks import NETWORK_CONSTRAINTS, Annealing, NetworkClassifier
+from ._control_docs import with_control_docs
+from ._hcdm_objectives import LogLoss, Ratio
+from ._hcdm_training import Trainer
+from ._networks import N_GUIDED_PASSES, Annealing, NetworkClassifier
 from ._structure import check_size
 from .base import Outcome, Structure
 
-T = {"guided": 2, "output": SQUAREPLUS}
 
-
-@with_shared_docs
+@with_control_docs
 class HCDMClassifier(NetworkClassifier):
-    """A Hidden Control Density Mapper for each class."""
+    """A Hidden Control Density Mapper for each class.
+
+    One small network for each class gives a frame a positive response in each state, and the
+    class whose best path collects the most wins. The networks are trained together, to tell the
+    classes apart, so ``score_samples`` is no measure of how unusual a sequence is. See
+    :doc:`/hidden_control`.
+
+    Parameters
+    ----------
+    $n_states
+    hidden_units : int, default=32
+        The size of each network's one hidden layer.
+    $activation
+    context : int or "auto", default="auto"
+        How many of the frames just before it the network sees along with a frame. ``"auto"``
+        takes a few, further apart in longer sequences.
+    objective : {"log_loss", "ratio"}, default="log_loss"
+        Each sequence's cross-entropy, or the paper's ratio of mean responses, which counts every
+        class alike whatever the priors.
+    input_noise : float, default=0.5
+        The standard deviation of the noise that training adds to the standardised inputs.
+    learning_rate : float, default=0.01
+        The size of Adam's first steps.
+    $topology
+    $end_state
+    $priors
+    $max_iter
+    $network_tol
+    warm_start : bool, default=False
+        Carry on from the fitted networks. ``y`` must hold the same classes as before.
+    n_jobs : int, default=None
+        The number of threads that predict. Training takes one step after another.
+    $random_state
+    $verbose
+
+    Attributes
+    ----------
+    $attributes
+    lags_ : ndarray
+        How far back each frame of the context lies.
+
+    Examples
+    --------
+    >>> from sk_hidden import HCDMClassifier
+    >>> from sk_hidden.datasets import load_japanese_vowels
+    >>> X, y = load_japanese_vowels(split="train", return_X_y=True)
+    >>> model = HCDMClassifier(random_state=0).fit(X, y)
+    >>> model.score(*load_japanese_vowels(split="test", return_X_y=True)) > 0.95
+    True
+    """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **NetworkClassifier._parameter_constraints,
-        **NETWORK_CONSTRAINTS,
         "context": [StrOptions({"auto"}), Interval(Integral, 0, 10_000, closed="both")],
         "objective": [StrOptions({"ratio", "log_loss"})],
     }
@@ -51,7 +105,7 @@ class HCDMClassifier(NetworkClassifier):
         activation: str = "relu",
         context: int | str = "auto",
         objective: str = "log_loss",
-        input_noise: float = 0.6,
+        input_noise: float = 0.5,
         learning_rate: float = 0.01,
         topology: Any = "auto",
         end_state: str = "last",
@@ -70,32 +124,31 @@ class HCDMClassifier(NetworkClassifier):
         return False
 
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
-        return auto.n_states(survey, is_chain)
+        return auto.n_mapper_states(survey, is_chain)
 
     def _start(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
     ) -> ClassModels:
-        n_features = data.sequences.n_features
-        lags = auto.lags(self.context, data.survey, auto.is_chain(self.topology, data.survey))
+        lags = auto.lags(self.context, self.topology, data.survey)
         architecture = Architecture(
-            window_size(n_features, lags),
+            window_size(data.sequences.n_features, lags),
             max(topology.n_states for topology in topologies),
             int(self.hidden_units),
             1,
             ACTIVATIONS[self.activation],
         )
         check_size(architecture.n_weights * len(topologies), "Lower context or hidden_units.")
-        weights = architecture.draw(np.random.default_rng(self._seed()))
-        output = LOGISTIC if self.objective == "ratio" else T["output"]
+        weights = architecture.draw(self._seed())
+        output = LOGISTIC if self.objective == "ratio" else SQUAREPLUS
         members = [
             DensityMapper(lags, architecture, weights, output, t.n_states) for t in topologies
         ]
-        model = Model(WindowTable(members, np.zeros(n_features)))
+        model = Model(MapperEmissions(members, None, gains=_gains(data, lags)))
         trainer = self._trainer(
             ClassModels(data.survey.scaling, topologies, self.end_state, model), data
         )
         guide = FirstSegmentation.of(data, topologies)
-        for _ in range(T["guided"]):
+        for _ in range(N_GUIDED_PASSES):
             trainer.make_pass(float(self.learning_rate), guide)
         return trainer.models
 
@@ -110,7 +163,17 @@ class HCDMClassifier(NetworkClassifier):
         return Outcome(trainer.models, loss_curve, schedule.converged)
 
     def _trainer(self, models: ClassModels, data: TrainingSet) -> Trainer:
-        objective = (Ratio if self.objective == "ratio" else LogLoss)(
-            data.labels, self.class_prior_
-        )
+        is_ratio = self.objective == "ratio"
+        objective = Ratio(data.labels) if is_ratio else LogLoss(data.labels, self.class_prior_)
         return Trainer(models, data, objective, float(self.input_noise), self._seed())
+
+    @property
+    def lags_(self) -> Integers:
+        """How far back each frame of the context lies."""
+        return self._models.model.emissions.members[0].lags
+
+
+def _gains(data: TrainingSet, lags: Integers) -> Floats:
+    """Return what brings each input to unit size, unless it never varies."""
+    squares = auto.mean_square_changes(data, np.arange(len(data.labels)), lags)
+    return 1 / np.sqrt(np.where(squares > 1e-12, squares, 1.0))

@@ -8,30 +8,85 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._emissions._windows import WindowTable
-from .._emissions.network import ACTIVATIONS, Architecture, NetworkPredictor
+from .._emissions.network import ACTIVATIONS, Architecture, NetworkPredictor, unpack
 from .._progress import progress
 from .._segmentation import FirstSegmentation
+from .._sklearn import StrOptions
 from .._survey import TrainingSet, by_class
 from .._topology import Topology
 from .._training import Model
+from .._typing import Floats
+from . import _control_plan as auto
 from ._class_models import ClassModels
-from ._docstrings import with_shared_docs
+from ._control_docs import with_control_docs
 from ._hcnn_training import Trainer
-from ._networks import NETWORK_CONSTRAINTS, Annealing, NetworkClassifier
+from ._networks import N_GUIDED_PASSES, Annealing, NetworkClassifier
 from ._predictive import PredictiveClassifier
 from ._structure import check_size
 from .base import Outcome, Structure
 
-T = {"guided": 2}
 
-
-@with_shared_docs
+@with_control_docs
 class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
-    """A Hidden Control Neural Network for each class."""
+    """A Hidden Control Neural Network for each class.
+
+    One small network for each class predicts a frame from earlier ones, steered by a code that
+    names the state. The class whose best path makes the least error wins. See
+    :doc:`/hidden_control`.
+
+    Parameters
+    ----------
+    $n_states
+    $order
+    hidden_units : int, default=16
+        The size of each network's one hidden layer.
+    $activation
+    $error
+    input_noise : float or "auto", default="auto"
+        The standard deviation of the noise that training adds to the standardised past frames.
+        ``"auto"`` is each class's root mean square change from one frame to the next.
+    $energy_feature
+    learning_rate : float, default=0.02
+        The size of Adam's first steps.
+    $topology
+    $end_state
+    $priors
+    $max_iter
+    $network_tol
+    $warm_start
+    $n_jobs
+    $random_state
+    $verbose
+
+    Attributes
+    ----------
+    $attributes
+    lags_ : list of ndarray
+        For each class, how far back each frame that it predicts from lies.
+    coefs_ : list of [ndarray, ndarray]
+        For each class, the weights into the hidden layer, of shape (n_inputs, hidden_units), and
+        out of it, of shape (hidden_units, n_features). The inputs are the past frames, nearest
+        first, and then the state code. Features are standardised.
+    intercepts_ : list of [ndarray, ndarray]
+        For each class, the biases of the hidden layer and of the outputs.
+
+    Examples
+    --------
+    >>> from sk_hidden import HCNNClassifier
+    >>> from sk_hidden.datasets import load_japanese_vowels
+    >>> X, y = load_japanese_vowels(split="train", return_X_y=True)
+    >>> model = HCNNClassifier(random_state=0).fit(X, y)
+    >>> model.score(*load_japanese_vowels(split="test", return_X_y=True)) > 0.95
+    True
+    """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **PredictiveClassifier._parameter_constraints,
-        **NETWORK_CONSTRAINTS,
+        **NetworkClassifier._parameter_constraints,
+        "input_noise": [
+            StrOptions({"auto"}),
+            *NetworkClassifier._parameter_constraints["input_noise"],
+        ],
     }
     _paper_setting: ClassVar[dict[str, Any]] = {
         "n_states": 4,
@@ -50,7 +105,7 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
         hidden_units: int = 16,
         activation: str = "relu",
         error: str = "whitened",
-        input_noise: float = 0.6,
+        input_noise: float | str = "auto",
         energy_feature: int | None = None,
         learning_rate: float = 0.02,
         topology: Any = "auto",
@@ -69,32 +124,30 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
     ) -> ClassModels:
         scaling, n_features, seed = data.survey.scaling, data.sequences.n_features, self._seed()
-        members, size = [], 0
-        for topology, lags in zip(
-            topologies, self._lags(data.survey, topologies, structure), strict=True
-        ):
-            architecture = Architecture(
-                1 + len(lags) * n_features,
-                topology.n_states,
-                int(self.hidden_units),
-                n_features,
-                ACTIVATIONS[self.activation],
+        n_hidden, activation = int(self.hidden_units), ACTIVATIONS[self.activation]
+        all_lags = self._lags(data.survey, structure)
+        architectures = [
+            Architecture(1 + len(lags) * n_features, t.n_states, n_hidden, n_features, activation)
+            for t, lags in zip(topologies, all_lags, strict=True)
+        ]
+        per_state = n_features * (2 * n_features + n_hidden)
+        check_size(
+            sum(shape.n_weights + shape.n_states * per_state for shape in architectures),
+            "Lower n_states, order or hidden_units, or use fewer features.",
+        )
+        members = [
+            NetworkPredictor(
+                lags, shape, shape.draw(seed), self._blank_measure(shape.n_states, scaling)
             )
-            size += architecture.n_weights + topology.n_states * n_features * (
-                n_features + self.hidden_units
-            )
-            check_size(size, "Lower n_states, order or hidden_units, or use fewer features.")
-            weights = architecture.draw(np.random.default_rng(seed))
-            measure = self._blank_measure(topology.n_states, scaling)
-            members.append(NetworkPredictor(lags, architecture, weights, measure))
+            for lags, shape in zip(all_lags, architectures, strict=True)
+        ]
         table = WindowTable(members, np.zeros(n_features), self._energy(data, scaling))
         models = ClassModels(scaling, topologies, self.end_state, Model(table))
         guide = FirstSegmentation.of(data, topologies)
+        rates = dict.fromkeys(range(data.n_classes), float(self.learning_rate))
         with self._trainer(models, data) as trainer:
-            for _ in range(T["guided"]):
-                trainer.make_pass(
-                    dict.fromkeys(range(len(members)), float(self.learning_rate)), guide
-                )
+            for _ in range(N_GUIDED_PASSES):
+                trainer.make_pass(rates, guide)
         return replace(models, model=Model(trainer.table))
 
     def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
@@ -116,11 +169,28 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
 
     @contextmanager
     def _trainer(self, models: ClassModels, data: TrainingSet) -> Iterator[Trainer]:
-        seed = self._seed()
+        if self.input_noise == "auto":
+            noises = np.sqrt(auto.roughness(data))
+        else:
+            noises = np.full(data.n_classes, float(self.input_noise))
         # Sequences often come sorted by speaker, and a class's last batch must be like the rest.
-        order = np.concatenate(
-            [np.random.default_rng(seed).permutation(own) for own in by_class(data.labels)]
-        )
+        shuffles = [np.random.default_rng(0).permutation(own) for own in by_class(data.labels)]
+        order = np.concatenate(shuffles)
         shuffled = data._replace(sequences=data.sequences[order], labels=data.labels[order])
         with models.workers(shuffled, self.n_jobs) as workers:
-            yield Trainer(models.model.emissions, workers, float(self.input_noise), seed)
+            yield Trainer(models.model.emissions, workers, noises, self._seed())
+
+    @property
+    def _layers(self) -> list[Any]:
+        members = self._models.model.emissions.members
+        return [unpack(member.weights.copy(), member.architecture) for member in members]
+
+    @property
+    def coefs_(self) -> list[list[Floats]]:
+        """For each class, the weights into the hidden layer and out of it."""
+        return [[np.r_[own.inputs.T[1:], own.codes], own.outputs.T] for own in self._layers]
+
+    @property
+    def intercepts_(self) -> list[list[Floats]]:
+        """For each class, the biases of the hidden layer and of the outputs."""
+        return [[own.inputs[:, 0], own.biases] for own in self._layers]

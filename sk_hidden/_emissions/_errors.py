@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from .._jit import kernel
 from .._typing import Array, Floats, Integers
 
 _VARIANCE_FLOOR = 1e-4
-T = {"state": 2.0, "cls": 1.0, "floor": 1e-4, "diag": 0.0, "prior": 0.1, "tied": 0}
+_USUAL_VARIANCE = 0.1  # of an error in a standardised feature, for a class with few frames
+_POOLED_FRAMES_PER_FEATURE = 10.0  # what the class's covariance is worth in a state's
 
 
 class ErrorMeasure(NamedTuple):
@@ -39,14 +41,11 @@ class ErrorMeasure(NamedTuple):
             return self
         n_features = scatters.shape[1]
         identity = np.eye(n_features)
-        strength = T["cls"] * n_features
-        pooled = (scatters.sum(axis=0) + strength * T["prior"] * identity) / (
-            counts.sum() + strength
-        )
-        pooled = pooled * (1 - T["diag"]) + T["diag"] * pooled * identity
-        strength = T["state"] * n_features + T["tied"]
+        prior = n_features * _USUAL_VARIANCE * identity
+        pooled = (scatters.sum(axis=0) + prior) / (counts.sum() + n_features)
+        strength = _POOLED_FRAMES_PER_FEATURE * n_features
         covariances = (scatters + strength * pooled) / (counts + strength)[:, None, None]
-        factors = np.linalg.cholesky(covariances + T["floor"] * identity)
+        factors = np.linalg.cholesky(covariances + _VARIANCE_FLOOR * identity)
         # Counted from the floor, no penalty is negative.
         deviations = factors.diagonal(axis1=1, axis2=2) / np.sqrt(_VARIANCE_FLOOR)
         transforms = np.linalg.inv(factors) / np.sqrt(2)
@@ -57,10 +56,8 @@ def scatter_by_state(columns: Array, weights: Floats, states: Integers, n_states
     """Sum the weighted outer products of each state's columns; (n_states, n_rows, n_rows)."""
     order = states.argsort(kind="stable")
     rows = columns.T[order] * np.sqrt(weights[order, None])
-    edges = states[order].searchsorted(np.arange(n_states + 1))
-    return np.array(
-        [rows[edges[s] : edges[s + 1]].T @ rows[edges[s] : edges[s + 1]] for s in range(n_states)]
-    )
+    edges = states[order].searchsorted(np.arange(n_states + 1)).tolist()
+    return np.array([rows[start:stop].T @ rows[start:stop] for start, stop in pairwise(edges)])
 
 
 @kernel

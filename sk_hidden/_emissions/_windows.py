@@ -24,23 +24,27 @@ _MAX_LOG_ENERGY = 30.0
 
 @kernel
 def fill_windows(
-    chunk: Chunk, frames: Integers, lags: Integers, padding: Floats, out: Array
+    chunk: Chunk, frames: Integers, lags: Integers, padding: Floats | None, out: Array
 ) -> None:
-    """Write the windows of these frames. ``padding`` stands for frames before the start."""
-    n_features = np.uint64(len(padding))
+    """Write the windows of these frames.
+
+    Before a recording's start lies ``padding``, or if that is None, its first frame.
+    """
+    n_features = np.uint64(chunk.buffer.shape[1])
     for column in range(np.uint64(len(frames))):
         row, depth = chunk.rows[frames[column]], chunk.depth[frames[column]]
         for feature in range(n_features):
             out[feature, column] = chunk.buffer[np.uint64(row), feature]
         out[n_features, column] = 1.0
-        for index, lag in enumerate(lags):
-            first = np.uint64((1 + index) * len(padding) + 1)
+        first = n_features + np.uint64(1)
+        for lag in lags:
+            past = np.uint64(row - min(lag, depth))
             for feature in range(n_features):
-                out[first + feature, column] = (
-                    chunk.buffer[np.uint64(row - lag), feature]
-                    if lag <= depth
-                    else padding[feature]
-                )
+                out[first + feature, column] = chunk.buffer[past, feature]
+            if padding is not None and lag > depth:
+                for feature in range(n_features):
+                    out[first + feature, column] = padding[feature]
+            first += n_features
 
 
 def window_size(n_features: int, lags: Integers) -> int:
@@ -48,12 +52,21 @@ def window_size(n_features: int, lags: Integers) -> int:
 
 
 def windows_of(
-    chunk: Chunk, frames: Integers, lags: Integers, padding: Floats, dtype: type = np.float64
+    chunk: Chunk, frames: Integers, lags: Integers, padding: Floats | None, dtype: type = np.float64
 ) -> Array:
     """Return the windows of these frames, (window_size, n_frames)."""
-    out: Array = np.empty((window_size(len(padding), lags), len(frames)), dtype)
+    out: Array = np.empty((window_size(chunk.buffer.shape[1], lags), len(frames)), dtype)
     fill_windows(chunk, frames, lags, padding, out)
     return out
+
+
+def changes_of(chunk: Chunk, frames: Integers, lags: Integers, dtype: type = np.float64) -> Array:
+    """Return windows in which each past frame has given way to the change since it."""
+    n_features = chunk.buffer.shape[1]
+    windows = windows_of(chunk, frames, lags, None, dtype)
+    past = windows[n_features + 1 :]
+    past[:] = np.concatenate([windows[:n_features], past])[: len(past)] - past
+    return windows
 
 
 def blocks(n_frames: int) -> Iterator[slice]:
@@ -80,7 +93,7 @@ class WindowTable:
     """
 
     members: list[Any]
-    padding: Floats  # the training mean, scaled
+    padding: Floats | None  # see fill_windows
     energy: Energy | None = None
 
     @cached_property
@@ -96,6 +109,11 @@ class WindowTable:
             return np.ones(len(chunk.rows))
         return np.exp(np.minimum(self.energy.log_weights(chunk), _MAX_LOG_ENERGY))
 
+    def windows(
+        self, chunk: Chunk, frames: Integers, lags: Integers, dtype: type = np.float64
+    ) -> Array:
+        return windows_of(chunk, frames, lags, self.padding, dtype)
+
     def score(self, chunk: Chunk) -> Floats:
         frames = np.arange(len(chunk.rows))
         scores = np.empty((len(frames), self.first_state[-1]))
@@ -104,7 +122,7 @@ class WindowTable:
             for member in self.members:
                 if member.lags.tobytes() != lags:
                     lags = member.lags.tobytes()
-                    windows = windows_of(chunk, frames[block], member.lags, self.padding)
+                    windows = self.windows(chunk, frames[block], member.lags)
                 parts.append(member.score(windows))
             scores[block] = np.concatenate(parts).T
         if self.energy is not None:

@@ -12,10 +12,9 @@ from .._jit import kernel
 from .._sequences import Chunk
 from .._typing import Floats, Integers
 from ._errors import ErrorMeasure, negated_cost, scatter_by_state
-from ._windows import WindowTable, windows_of
+from ._windows import WindowTable
 
 _JITTER = 1e-12  # relative; settles the coefficients that the data leave open
-T = {"extra": 0.0}
 
 
 class Regression(NamedTuple):
@@ -67,6 +66,12 @@ class LinearPredictor:
     measure: ErrorMeasure
     regression: Regression
 
+    @classmethod
+    def blank(cls, lags: Integers, measure: ErrorMeasure, regression: Regression) -> Self:
+        n_states, n_features, _ = measure.transforms.shape
+        weights = np.zeros((n_states, n_features, 1 + len(lags) * n_features))
+        return cls(lags, weights, measure, regression)
+
     @property
     def n_states(self) -> int:
         return len(self.weights)
@@ -87,9 +92,7 @@ class LinearPredictor:
         counts = moments[:, n_features, n_features]
         # A ridge is what white noise on the past frames would add to the moments.
         is_past = np.arange(self.window_size) > n_features
-        moments = moments + self.regression.alpha * (counts[:, None, None] + T["extra"]) * np.diag(
-            is_past
-        )
+        moments = moments + self.regression.alpha * counts[:, None, None] * np.diag(is_past)
         weights = self.regression.solve(moments, self.measure.feature_weights)
         to_error = _window_to_error(weights)
         measure = self.measure.update(to_error @ moments @ to_error.mT, counts)
@@ -149,7 +152,7 @@ class _Scorer(NamedTuple):
         (member,) = self.table.members
         states, frames = posteriors.argmax(axis=1), np.arange(len(posteriors))
         weights = posteriors[frames, states] * self.table.frame_weights(chunk)
-        windows = windows_of(chunk, frames, member.lags, self.table.padding)
+        windows = self.table.windows(chunk, frames, member.lags)
         moments = scatter_by_state(windows, weights, states, member.n_states)
         statistics = np.zeros((member.n_states, self.n_statistics))
         statistics[:, : member.window_size**2] = moments.reshape(member.n_states, -1)

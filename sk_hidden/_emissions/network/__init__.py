@@ -1,7 +1,33 @@
 """Small networks that are steered by a state code: the HCNN's and the HCDM's."""
 
-from ._mapper import DensityMapper
-from ._perceptron import ACTIVATIONS, Adam, Architecture
-from ._predictor import NetworkPredictor
+from ._mapper import DensityMapper, MapperEmissions, add_response_gradient, respond_all
+from ._perceptron import (
+    ACTIVATIONS,
+    LOGISTIC,
+    SQUAREPLUS,
+    Adam,
+    Architecture,
+    add_noise,
+    descend,
+    draw_noise,
+    unpack,
+)
+from ._predictor import NetworkPredictor, back_propagate
 
-__all__ = ["ACTIVATIONS", "Adam", "Architecture", "DensityMapper", "NetworkPredictor"]
+__all__ = [
+    "ACTIVATIONS",
+    "LOGISTIC",
+    "SQUAREPLUS",
+    "Adam",
+    "Architecture",
+    "DensityMapper",
+    "MapperEmissions",
+    "NetworkPredictor",
+    "add_noise",
+    "add_response_gradient",
+    "back_propagate",
+    "descend",
+    "draw_noise",
+    "respond_all",
+    "unpack",
+]

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._jit import kernel
+from ..._sequences import Chunk
 from ..._typing import Array, Floats, Integers
+from .._windows import WindowTable, changes_of
 from ._perceptron import (
     RELU,
     Architecture,
@@ -31,6 +34,24 @@ class DensityMapper(NamedTuple):
 
     def score(self, windows: Floats) -> Floats:
         return respond(self.weights, self.architecture, self.output, windows)[: self.n_states]
+
+
+@dataclass(frozen=True, eq=False)
+class MapperEmissions(WindowTable):
+    """A ``DensityMapper`` for each class.
+
+    The past comes as changes, each of about unit size. In a smooth signal a frame is so like
+    the ones before it that a network would be slow to find the motion in them.
+    """
+
+    gains: Floats = field(kw_only=True)  # (window_size,)
+
+    def windows(
+        self, chunk: Chunk, frames: Integers, lags: Integers, dtype: type = np.float64
+    ) -> Array:
+        windows = changes_of(chunk, frames, lags, dtype)
+        windows *= self.gains[:, None].astype(dtype)
+        return windows
 
 
 @kernel
@@ -60,14 +81,14 @@ def respond(weights: Array, architecture: Architecture, output: int, windows: Ar
 
 @kernel
 def respond_all(
-    weights: Array, architecture: Architecture, output: int, windows: Array, out: Floats
+    weights: Array, architecture: Architecture, output: int, windows: Array, out: Floats, at: int
 ) -> None:
-    """Write each class's responses, (n_classes, n_frames, n_states)."""
+    """Write the responses into ``out``, (n_classes, n_frames, n_states), from frame ``at`` on."""
     for label in range(len(weights)):
         responses = respond(weights[label], architecture, output, windows)
         for frame in range(responses.shape[1]):
             for state in range(len(responses)):
-                out[label, frame, state] = responses[state, frame]
+                out[label, np.uint64(at + frame), state] = responses[state, frame]
 
 
 @kernel

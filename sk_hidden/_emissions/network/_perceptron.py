@@ -15,12 +15,11 @@ from ..._jit import kernel, subroutine
 from ..._typing import Array, Integers
 from ..._vectorized import exp
 
-RELU, LOGISTIC, TANH, SQUAREPLUS, IDENTITY = range(5)
+RELU, LOGISTIC, TANH, SQUAREPLUS = range(4)
 ACTIVATIONS = {"relu": RELU, "logistic": LOGISTIC, "tanh": TANH}
 
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.99, 1e-8
 _NOISE_POOL = 2**14
-T = {"init": 1.0, "code": 1.0, "out": 0.3}
 
 
 class Architecture(NamedTuple):
@@ -34,13 +33,12 @@ class Architecture(NamedTuple):
     def n_weights(self) -> int:
         return self.n_hidden * (self.n_inputs + self.n_states + self.n_outputs) + self.n_outputs
 
-    def draw(self, rng: np.random.Generator) -> Array:
+    def draw(self, seed: int) -> Array:
         """Return weights to start from, as one vector."""
-        weights = rng.standard_normal(self.n_weights)
+        weights = np.random.default_rng(seed).standard_normal(self.n_weights)
         layers = unpack(weights, self)
-        layers.inputs[:] *= T["init"] / np.sqrt(self.n_inputs)
-        layers.codes[:] *= T["code"]
-        layers.outputs[:] *= T["out"] / np.sqrt(self.n_hidden)
+        layers.inputs[:] /= np.sqrt(self.n_inputs)
+        layers.outputs[:] *= 0.3 / np.sqrt(self.n_hidden)
         layers.biases[:] = 0.0
         return weights
 
@@ -87,7 +85,7 @@ def activate(values: Array, activation: int) -> None:
     elif activation == TANH:
         for index in range(len(flat)):
             flat[index] = 2.0 * _logistic(2.0 * flat[index]) - 1.0
-    elif activation == SQUAREPLUS:
+    else:
         for index in range(len(flat)):
             x = flat[index]
             flat[index] = (x + np.sqrt(x * x + np.float32(4))) * np.float32(0.5)
@@ -105,7 +103,7 @@ def through_activation(slopes: Array, activated: Array, activation: int) -> None
             flat[index] *= y * (one - y)
         elif activation == TANH:
             flat[index] *= one - y * y
-        elif activation == SQUAREPLUS:
+        else:
             flat[index] *= y * y / (one + y * y)
 
 
@@ -186,18 +184,18 @@ class Adam(NamedTuple):
 
 
 @kernel
-def descend(adam: Adam, gradient: Array, rate: float, decay: float) -> None:
-    """Take one step, with decoupled weight decay, and clear the gradient."""
+def descend(adam: Adam, gradient: Array, rate: float) -> None:
+    """Take one step, and clear the gradient."""
     weights, mean, square, n_steps = adam
     n_steps[0] += 1
     unbiased = np.sqrt(1 - _MEMORY ** n_steps[0]) / (1 - _MOMENTUM ** n_steps[0])
-    step, kept = np.float32(rate * unbiased), np.float32(1 - rate * decay)
+    step = np.float32(rate * unbiased)
     for index in range(len(weights)):
         slope = gradient[index] + np.float32(1e-15)  # keeps idle moments from going subnormal
         mean[index] += np.float32(1 - _MOMENTUM) * (slope - mean[index])
         square[index] += np.float32(1 - _MEMORY) * (slope * slope - square[index])
         spread = np.sqrt(square[index]) + np.float32(_EPSILON)
-        weights[index] = kept * weights[index] - step * mean[index] / spread
+        weights[index] -= step * mean[index] / spread
         gradient[index] = 0
 
 

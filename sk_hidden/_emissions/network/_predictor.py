@@ -96,7 +96,7 @@ def back_propagate(
     architecture: Architecture,
     chunk: Chunk,
     lags: Integers,
-    padding: Floats,
+    padding: Floats | None,
     frames: Integers,
     states: Integers,
     frame_weights: Array,
@@ -104,7 +104,6 @@ def back_propagate(
     noise: Array,
     noise_places: Floats,
     rate: float,
-    decay: float,
 ) -> Array:
     """Take a step for each row of ``frames``, (n_steps, batch_size).
 
@@ -128,7 +127,7 @@ def back_propagate(
             feature_weights,
             gradient_layers,
         )
-        descend(adam, gradient, rate, decay)
+        descend(adam, gradient, rate)
         for frame in range(batch_size):
             for feature in range(n_features):
                 all_errors[step, frame, feature] = errors[feature, frame]

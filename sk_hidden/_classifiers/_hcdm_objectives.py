@@ -1,0 +1,65 @@
+"""The HCDM's losses, as functions of each class's mean response to each sequence.
+
+``slopes`` takes a few sequences at a time, and ``loss`` is that of the whole training set, with
+each sequence as it was last seen.
+"""
+
+import numpy as np
+
+from .._typing import Floats, Integers
+
+SHARPNESS = 8.0  # log odds for each unit of mean response
+MARGIN = 3.0  # log odds by which the right class must win, or easy data would teach nothing
+NEGLIGIBLE = 1e-3  # a probability too small to be worth its back-propagation
+
+
+class LogLoss:
+    """The cross-entropy of a softmax over the classes, for data that follow the priors."""
+
+    def __init__(self, labels: Integers, priors: Floats) -> None:
+        self._labels, self._log_priors = labels, np.log(np.maximum(priors, 1e-6))
+        self.weights = (priors / np.bincount(labels))[labels]
+        self._losses = np.zeros(len(labels))
+
+    def slopes(self, sequences: Integers, responses: Floats) -> Floats:
+        """Note the responses, (n_sequences, n_classes); return the loss's derivatives by them."""
+        own = np.arange(len(sequences)), self._labels[sequences]
+        logits = SHARPNESS * responses + self._log_priors
+        logits[own] -= MARGIN
+        logits -= logits.max(axis=1, keepdims=True)
+        odds = np.exp(logits)
+        totals = odds.sum(axis=1)
+        self._losses[sequences] = np.log(totals) - logits[own]
+        slopes = odds / totals[:, None]
+        slopes[own] -= 1
+        slopes[np.abs(slopes) < NEGLIGIBLE] = 0
+        return slopes * (SHARPNESS * self.weights[sequences, None])
+
+    @property
+    def loss(self) -> float:
+        return float(self.weights @ self._losses)
+
+
+class Ratio:
+    """The paper's: the share of the response to a class that other models give, on average."""
+
+    def __init__(self, labels: Integers) -> None:
+        self._labels, self._counts = labels, np.bincount(labels)
+        n_classes = len(self._counts)
+        self._latest = np.full((len(labels), n_classes), 0.5)
+        self._means = np.full((n_classes, n_classes), 0.5)  # a row for each class of sequence
+
+    def slopes(self, sequences: Integers, responses: Floats) -> Floats:
+        """Note the responses, (n_sequences, n_classes); return the loss's derivatives by them."""
+        labels, n_classes = self._labels[sequences], len(self._counts)
+        counts = self._counts[labels, None]
+        np.add.at(self._means, labels, (responses - self._latest[sequences]) / counts)
+        self._latest[sequences] = responses
+        totals = self._means[labels].sum(axis=1, keepdims=True) + 1e-12
+        is_own = labels[:, None] == np.arange(n_classes)
+        by_mean = self._means[labels, labels][:, None] / totals**2 - is_own / totals
+        return by_mean / (counts * n_classes)
+
+    @property
+    def loss(self) -> float:
+        return float(1 - np.mean(self._means.diagonal() / (self._means.sum(axis=1) + 1e-12)))
