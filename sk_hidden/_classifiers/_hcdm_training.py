@@ -31,6 +31,7 @@ SEQUENCES_PER_STEP = 4, 16  # the fewest and the most
 STEPS_PER_PASS = 32  # a small set is swept again to make these, if its sequences are short
 OFFSET_NOISE = 0.6  # drawn once for a sequence, as a share of the noise that each frame gets
 CONTRAST = 4.0  # the weight of telling states apart, on the first segmentation
+_FRAMES_TO_SWEEP_AGAIN = 2**15
 _FRAMES_PER_CHUNK = 1024
 
 
@@ -82,6 +83,7 @@ class Trainer:
         lengths = self._data.sequences.lengths
         size = np.clip(len(lengths) // STEPS_PER_PASS, *SEQUENCES_PER_STEP)
         n_steps = -(-len(lengths) // size)
+        n_sweeps = min(STEPS_PER_PASS / n_steps, _FRAMES_TO_SWEEP_AGAIN / lengths.sum())
         for _ in range(int(np.ceil(n_sweeps))):
             yield np.array_split(self._rng.permutation(len(lengths)), n_steps)
 
