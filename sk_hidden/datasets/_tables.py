@@ -107,6 +107,8 @@ def from_dataframe(
     roles = [name for name in (*ids, time, label, group) if name is not None]
     table = table.dropna(how="all")
     names = _feature_names(table, roles, features)
+    if label in names:
+        raise ValueError(f"The label column {label!r} cannot also be a feature.")
     keys = pandas.DataFrame({name: _key(table[name]) for name in roles}, index=range(len(table)))
     frames = pandas.DataFrame({name: _numbers(table[name]) for name in names}, index=table.index)
 
@@ -167,7 +169,8 @@ def _feature_names(table: Any, roles: list[Any], features: list[Any] | None) -> 
         features = [features]
     for name in [*roles, *([] if features is None else features)]:
         if name not in columns:
-            raise ValueError(f"The table has no column {name!r}. Its columns are {columns}.")
+            hint = " Call reset_index() first." if name in table.index.names else ""
+            raise ValueError(f"The table has no column {name!r}. Its columns are {columns}.{hint}")
     if repeated := [name for name, count in Counter(columns).items() if count > 1]:
         raise ValueError(f"The table has more than one column named {repeated[0]!r}.")
     if len(table) == 0:

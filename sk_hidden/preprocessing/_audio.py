@@ -1,6 +1,7 @@
 """From audio files and bare arrays to mono waveforms."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,6 +12,9 @@ from .._extras import require
 from .._typing import Floats
 
 _MAX_CHANNELS = 64
+# libsndfile reads what is left of a WAV file that was cut short, and only notes it in its log.
+_CUT_SHORT = re.compile(r"^data : (\d+) \(should be (\d+)\)", re.MULTILINE)
+_UNKNOWN_SIZE = 0x7FFF0000  # programs that write to a pipe declare about this much, or more
 
 
 def is_path(item: Any) -> bool:
@@ -30,10 +34,13 @@ def list_recordings(X: Any) -> list[Any]:
     recordings = list(X)
     if not recordings:
         raise ValueError("X holds no recordings.")
-    if isinstance(recordings[0], int | float | np.number):
+    if all(isinstance(item, int | float | np.number) for item in recordings):
         raise ValueError("X is a single waveform. Wrap it in a list: [X].")
     if getattr(X, "shape", ())[1:] == (1,) and is_path(recordings[0][0]):
-        return [row[0] for row in recordings]  # a table's one column of paths
+        recordings = [row[0] for row in recordings]  # a table's one column of paths
+    for index, item in enumerate(recordings):
+        if isinstance(item, bytes) or not (is_path(item) or hasattr(item, "__len__")):
+            raise ValueError(f"Recording {index} is neither a path nor a waveform: {item!r:.40}.")
     return recordings
 
 
@@ -80,6 +87,9 @@ def read_recording(item: Any, name: str, rate: float) -> tuple[Floats, float]:
     own_rate = rate
     if is_path(item):
         with open_audio(item, name) as file:
+            sizes = _CUT_SHORT.search(file.extra_info)
+            if sizes and int(sizes[2]) + 1 < int(sizes[1]) < _UNKNOWN_SIZE:
+                raise ValueError(f"{name} is cut short: it has {sizes[2]} of {sizes[1]} bytes.")
             item, own_rate = file.read(file.frames), file.samplerate
     samples = to_mono(item, name)
     if len(samples) == 0:

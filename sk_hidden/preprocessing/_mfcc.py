@@ -146,6 +146,11 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             for index in probed
         )
 
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Call ``fit``, then ``transform``. ``X`` may be an iterator, such as ``Path.glob``'s."""
+        recordings = list_recordings(X)
+        return self.fit(recordings).transform(recordings)
+
     def transform(self, X: Any) -> Any:
         """Compute each recording's frames.
 

@@ -114,6 +114,8 @@ def normalize_by_group(X: Any, groups: Any, *, with_std: bool = True) -> Any:
             f"groups must have one entry for each of the {len(sequences)} sequences, but its "
             f"shape is {np.shape(groups)}."
         )
+    if any(group is None or group != group for group in groups):
+        raise ValueError("groups has a missing entry.")
     names, codes = np.unique(groups, return_inverse=True)
     outputs = np.empty(len(sequences), dtype=object)
     for code in range(len(names)):

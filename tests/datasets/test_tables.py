@@ -88,6 +88,11 @@ def test_refusals_name_the_cause(text, message):
         read(text)
 
 
+def test_the_label_is_never_a_feature(log):
+    with pytest.raises(ValueError, match="'x' cannot also be a feature"):
+        from_dataframe(log, "file", label="x", features=["x"])
+
+
 def test_rows_with_the_same_time_keep_their_order():
     table = pd.DataFrame({"t": [1, 0] * 50, "x": range(100)})
     X, y, _ = from_dataframe(table, None, time="t")

@@ -74,7 +74,12 @@ def test_integer_arrays_are_pcm(write, subtype):
 def test_layouts_of_paths_and_waveforms(write):
     paths = [str(write("a.wav", noise(), subtype="DOUBLE"))] * 2
     expected = MFCC().fit_transform(paths)
-    for X in (np.array(paths), pd.Series(paths, index=[7, 3]), pd.DataFrame({"file": paths})):
+    for X in (
+        iter(paths),
+        np.array(paths),
+        pd.Series(paths, index=[7, 3]),
+        pd.DataFrame({"file": paths}),
+    ):
         assert_allclose(MFCC().fit_transform(X), expected)
     rows = np.stack([noise(), noise()])
     for X in (rows, rows[..., None], rows.tolist(), pd.DataFrame(rows)):
@@ -108,6 +113,13 @@ def test_a_lower_rate_is_refused_only_if_it_loses_sound(write):
     assert MFCC().fit([upsampled]).transform([narrow])[0].shape == (48, 13)
 
 
+def test_a_wav_file_written_to_a_pipe_is_whole(write):
+    path = write("piped.wav", noise())
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + b"\xff" * 4 + content[8:40] + b"\xff" * 4 + content[44:])
+    assert len(MFCC().fit_transform([path])[0]) == 48
+
+
 def test_bad_files_are_named(write, tmp_path):
     good = write("good.wav", noise())
     mfcc = MFCC().fit([good])
@@ -115,8 +127,17 @@ def test_bad_files_are_named(write, tmp_path):
     (tmp_path / "bare.raw").write_bytes(bytes(100))
     cut = write("cut.flac", noise(40_000))
     cut.write_bytes(cut.read_bytes()[:20_000])
+    half = write("half.wav", noise())
+    half.write_bytes(half.read_bytes()[:4000])
     nan = write("nan.wav", [0.0, np.nan], subtype="FLOAT")
-    for path in (tmp_path / "text.wav", tmp_path / "bare.raw", cut, nan, write("empty.wav", [])):
+    for path in (
+        tmp_path / "text.wav",
+        tmp_path / "bare.raw",
+        cut,
+        half,
+        nan,
+        write("empty.wav", []),
+    ):
         with pytest.raises(ValueError, match=rf"Recording 1 .*{path.name}"):
             mfcc.transform([good, path])
     mfcc = MFCC()
@@ -135,6 +156,7 @@ def test_bad_files_are_named(write, tmp_path):
         ({}, [], "no recordings"),
         ({}, [noise().reshape(2, -1)], "transpose"),
         ({}, [(noise(), 8000)], "Recording 0"),
+        ({}, [np.nan, "a.wav"], "Recording 0 is neither"),
         ({"fmax": 5000}, [noise()], "at most 4000"),
         ({"fmin": 3900}, [noise()], "fmin=3900"),
         ({"n_filters": 200}, [noise()], "cover no frequency"),
