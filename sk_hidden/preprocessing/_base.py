@@ -159,14 +159,12 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         check_is_fitted(self)
         return np.asarray(self._name(check_feature_names_in(self, input_features)), dtype=object)
 
-    def _check(self, X: Any, reset: bool, y: Any = None) -> Sequences:
-        return check_sequences(
-            self, X, reset=reset, y=y, allow_nan=get_tags(self).input_tags.allow_nan
-        )
+    def _check(self, X: Any, reset: bool) -> Sequences:
+        return check_sequences(self, X, reset=reset, allow_nan=get_tags(self).input_tags.allow_nan)
 
     def _fit_sequences(self, X: Any, y: Any) -> Sequences:
         with all_or_nothing(self):
-            sequences = self._check(X, reset=True, y=y)
+            sequences = self._check(X, reset=True)
             self._fit(sequences, y)
             self._n_features_out = self._transform(Batch.of(sequences[0][:1].astype(float))).shape[
                 1

@@ -67,7 +67,10 @@ class FrameWise(FrameTransformer):
         if (
             y is not None and np.ndim(next(iter(np.asarray(y, dtype=object)))) == 0
         ):  # not transcripts
-            labels = np.asarray(y).repeat(sequences.lengths)
+            labels = np.asarray(y)
+            if len(labels) != len(sequences):
+                raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
+            labels = labels.repeat(sequences.lengths)
         self.transformer_ = clone(self.transformer)
         self.transformer_.fit(self._as_table(sequences.pack().frames), labels)
 

@@ -59,6 +59,11 @@ def test_a_function_without_names_gets_some(X):
     assert_allclose(output["framewise0"], np.sqrt((X[0] ** 2).sum(axis=1)))
 
 
+def test_labels_are_counted(X):
+    with pytest.raises(ValueError, match="3 labels for 4 sequences"):
+        FrameWise(PCA()).fit(X, [0, 1, 0])
+
+
 def test_dropping_rows_is_refused(X):
     with pytest.raises(ValueError, match="one row for each frame"):
         FrameWise(FunctionTransformer(np.diff, kw_args={"axis": 0})).fit_transform(X)
