@@ -27,7 +27,7 @@ class Deltas(FrameTransformer):
     ----------
     n_features_in_ : int
         The width of a frame in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if they had any. A delta's name is ``delta_x``, ``delta2_x``, ...
 
     Examples

@@ -35,7 +35,7 @@ class FrameWise(FrameTransformer):
         The fitted clone.
     n_features_in_ : int
         The width of a frame in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if they had any.
 
     Examples

@@ -138,13 +138,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         lowest_rate = min(self._rates(recordings))
         self.sample_rate_ = self.sample_rate or lowest_rate
         self.filters_ = self._design_filters(min(lowest_rate, self.sample_rate_) / 2)
-        probed = np.unique(np.linspace(0, len(recordings) - 1, _PROBED_RECORDINGS, dtype=int))
-        self._measure_level(
-            read_recording(
-                recordings[index], describe(recordings[index], index), self.sample_rate_
-            )[0]
-            for index in probed
-        )
+        self._measure_level(recordings)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Call ``fit``, then ``transform``. ``X`` may be an iterator, such as ``Path.glob``'s."""
@@ -165,7 +159,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             A clip shorter than a frame is padded with silence and gives one frame.
         """
         check_is_fitted(self)
-        analyser, outputs = _Analyser(self), []
+        analyser, outputs = _Analyser(self, self.noise_floor_), []
         for index, item in enumerate(list_recordings(X)):
             name = describe(item, index)
             if not is_path(item):
@@ -258,16 +252,17 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         framing.frame_length_ms = 1000 * (n_fft - 0.25) / self.sample_rate_  # rounded up again
         return np.array(kaldi.MelBanks(bank, framing, 1.0).get_matrix(), dtype=float)
 
-    def _measure_level(self, waveforms: Iterator[Floats]) -> None:
-        self.noise_floor_ = 1.0
-        analyser = _Analyser(self)
+    def _measure_level(self, recordings: list[Any]) -> None:
+        """Set the noise floor and the bandwidth, from recordings spread evenly over the set."""
+        analyser = _Analyser(self, noise_floor=0.0)
         peak, loudest = 0.0, np.zeros(self.filters_.shape[1])
-        for samples in waveforms:
-            peak = max(peak, np.abs(samples).max(initial=0))
-            blocks = [
-                power.sum(axis=0) / len(power)
-                for _, power in analyser.spectra(analyser.pad(samples))
-            ]
+        for index in np.unique(np.linspace(0, len(recordings) - 1, _PROBED_RECORDINGS, dtype=int)):
+            item = recordings[index]
+            samples = analyser.pad(
+                read_recording(item, describe(item, index), self.sample_rate_)[0]
+            )
+            blocks = [power.mean(axis=0) for _, power in analyser.spectra(samples)]
+            peak = max(peak, np.abs(samples).max())
             loudest = np.maximum(loudest, np.mean(blocks, axis=0))
         self.noise_floor_ = min(_PCM_STEP, float(peak) / 1024) or _PCM_STEP
         is_heard = loudest > 10 * self.noise_floor_**2 * analyser.white_noise
@@ -284,7 +279,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             resampler = require("soxr", "audio").ResampleStream(
                 rate, self.sample_rate_, 1, "float64"
             )
-        analyser = _Analyser(self)
+        analyser = _Analyser(self, self.noise_floor_)
         held = np.empty(0)
         n_seen = n_framed = 0  # samples so far, and where the next frame starts
 
@@ -307,7 +302,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
 class _Analyser:
     """The arithmetic of a fitted ``MFCC``, with its constants worked out once."""
 
-    def __init__(self, mfcc: MFCC) -> None:
+    def __init__(self, mfcc: MFCC, noise_floor: float) -> None:
         self.length, self.step, self.n_fft = mfcc._frame_sizes()
         self.preemphasis = mfcc.preemphasis
         self.window = np.hamming(self.length)
@@ -315,7 +310,7 @@ class _Analyser:
         angles = 2 * np.pi * fft.rfftfreq(self.n_fft)
         emphasis = np.abs(1 - self.preemphasis * np.exp(1j * angles)) ** 2
         self.white_noise = emphasis * (self.window @ self.window)  # its spectrum at unit variance
-        self.floor = mfcc.noise_floor_**2 * np.append(self.length, self.white_noise @ self.filters)
+        self.floor = noise_floor**2 * np.append(self.length, self.white_noise @ self.filters)
         # One product takes the logs of (energy, filters) to the output's columns.
         self.basis = np.eye(1 + mfcc.n_filters)
         if mfcc.output == "cepstrum":

@@ -26,11 +26,11 @@ class SequenceScaler(FrameTransformer):
 
     Attributes
     ----------
-    mean_, scale_ : ndarray of shape (n_features_in_,)
+    mean_, scale_ : ndarray of shape (n_features,)
         The mean and standard deviation of the training frames, unless ``per_sequence``.
     n_features_in_ : int
         The width of a frame in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if they had any.
 
     See Also

@@ -32,7 +32,7 @@ class TrimSilence(FrameTransformer):
     ----------
     n_features_in_ : int
         The width of a frame in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if they had any.
 
     Examples
