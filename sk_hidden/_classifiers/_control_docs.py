@@ -16,6 +16,9 @@ _ENTRIES = {
     "energy_feature": """energy_feature : int, default=None
     A column that holds the natural logarithm of each frame's energy. If given, each frame's
     error is weighted by its energy, relative to the mean in training.""",
+    "compress": """compress : bool, default=True
+    Pass each feature whose tails are far heavier than a Gaussian's through a fitted ``asinh``.
+    It is skipped where another parameter needs the units of ``X``.""",
     "activation": """activation : {"relu", "logistic", "tanh"}, default="relu"
     The hidden layer's function.""",
     "network_tol": """tol : float, default=0.01

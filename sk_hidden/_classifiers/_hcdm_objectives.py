@@ -41,7 +41,7 @@ class LogLoss:
 
 
 class Ratio:
-    """The paper's: the share of the response to a class that other models give, on average."""
+    """The paper's: the share of each class's response that other models give, summed."""
 
     def __init__(self, labels: Integers) -> None:
         self._labels, self._counts = labels, np.bincount(labels)
@@ -58,8 +58,8 @@ class Ratio:
         totals = self._means[labels].sum(axis=1, keepdims=True) + 1e-12
         is_own = labels[:, None] == np.arange(n_classes)
         by_mean = self._means[labels, labels][:, None] / totals**2 - is_own / totals
-        return by_mean / (counts * n_classes)
+        return by_mean / counts
 
     @property
     def loss(self) -> float:
-        return float(1 - np.mean(self._means.diagonal() / (self._means.sum(axis=1) + 1e-12)))
+        return float(np.sum(1 - self._means.diagonal() / (self._means.sum(axis=1) + 1e-12)))

@@ -50,7 +50,7 @@ class Trainer:
         self._table = models.model.emissions
         self._adam = Adam.start(np.array([member.weights for member in self._table.members]))
         self._weights = self._adam.weights.reshape(data.n_classes, -1)
-        self._rng = np.random.default_rng(seed)
+        self._order_rng, self._rng = np.random.default_rng(seed).spawn(2)
         self._noise, self._noise_pool = noise, draw_noise(self._rng, noise)
         self._same_graph = by_class(np.diff(models.first_state))
         self._routes = [
@@ -85,7 +85,7 @@ class Trainer:
         n_steps = -(-len(lengths) // size)
         n_sweeps = min(STEPS_PER_PASS / n_steps, _FRAMES_TO_SWEEP_AGAIN / lengths.sum())
         for _ in range(int(np.ceil(n_sweeps))):
-            yield np.array_split(self._rng.permutation(len(lengths)), n_steps)
+            yield np.array_split(self._order_rng.permutation(len(lengths)), n_steps)
 
     def add_gradient(
         self,

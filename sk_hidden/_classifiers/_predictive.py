@@ -25,6 +25,7 @@ class PredictiveClassifier(BaseSequenceClassifier):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **BaseSequenceClassifier._parameter_constraints,
         "order": per_class_constraint(smallest=0),
+        "compress": ["boolean"],
         "error": [StrOptions({"euclidean", "whitened"})],
         "energy_feature": [Interval(Integral, 0, None, closed="left"), None],
     }
@@ -32,6 +33,9 @@ class PredictiveClassifier(BaseSequenceClassifier):
 
     def _limits(self, name: str) -> dict[str, int]:
         return {"smallest": 0} if name == "order" else {}
+
+    def _compresses(self) -> bool:
+        return bool(self.compress) and self.error == "whitened" and self.energy_feature is None
 
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
         return auto.n_predictor_states(survey, is_chain)
@@ -51,7 +55,7 @@ class PredictiveClassifier(BaseSequenceClassifier):
 
     def _energy(self, data: TrainingSet, scaling: Scaling) -> Energy | None:
         """Return the frame weighting, which is one on average over the first training set."""
-        if self.warm_start and self.__sklearn_is_fitted__():
+        if self._is_warm():
             return cast(Energy | None, self._models.model.emissions.energy)
         if self.energy_feature is None:
             return None

@@ -56,6 +56,7 @@ class HCDMClassifier(NetworkClassifier):
         The standard deviation of the noise that training adds to the standardised inputs.
     learning_rate : float, default=0.01
         The size of Adam's first steps.
+    $compress
     $topology
     $end_state
     $priors
@@ -87,10 +88,12 @@ class HCDMClassifier(NetworkClassifier):
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **NetworkClassifier._parameter_constraints,
         "context": [StrOptions({"auto"}), Interval(Integral, 0, 10_000, closed="both")],
+        "compress": ["boolean"],
         "objective": [StrOptions({"ratio", "log_loss"})],
     }
     _paper_setting: ClassVar[dict[str, Any]] = {
         "n_states": 4,
+        "compress": False,
         "activation": "logistic",
         "context": 0,
         "objective": "ratio",
@@ -107,6 +110,7 @@ class HCDMClassifier(NetworkClassifier):
         objective: str = "log_loss",
         input_noise: float = 0.5,
         learning_rate: float = 0.01,
+        compress: bool = True,
         topology: Any = "auto",
         end_state: str = "last",
         priors: Any = "empirical",
@@ -122,6 +126,9 @@ class HCDMClassifier(NetworkClassifier):
     @property
     def _classes_train_alone(self) -> bool:
         return False
+
+    def _compresses(self) -> bool:
+        return bool(self.compress)
 
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
         return auto.n_mapper_states(survey, is_chain)

@@ -44,6 +44,7 @@ class HCLPClassifier(PredictiveClassifier):
         frame to the next.
     $error
     $energy_feature
+    $compress
     $topology
     $end_state
     $priors
@@ -60,7 +61,8 @@ class HCLPClassifier(PredictiveClassifier):
     lags_ : list of ndarray
         For each class, how far back each frame that it predicts from lies.
     coefs_ : list of ndarray of shape (n_states, n_lags, n_features, n_features)
-        For each class, the matrices that multiply the past frames, in the units of ``X``.
+        For each class, the matrices that multiply the past frames, in the units of ``X`` after
+        any compression.
     intercepts_ : list of ndarray of shape (n_states, n_features)
         For each class, the constant that each state adds.
 
@@ -82,6 +84,7 @@ class HCLPClassifier(PredictiveClassifier):
     }
     _paper_setting: ClassVar[dict[str, Any]] = {
         "n_states": 4,
+        "compress": False,
         "order": 2,
         "coefficients": "scalar",
         "fit_intercept": False,
@@ -99,6 +102,7 @@ class HCLPClassifier(PredictiveClassifier):
         alpha: float | str = "auto",
         error: str = "whitened",
         energy_feature: int | None = None,
+        compress: bool = True,
         topology: Any = "auto",
         end_state: str = "last",
         priors: Any = "empirical",
@@ -110,6 +114,9 @@ class HCLPClassifier(PredictiveClassifier):
         verbose: int = 0,
     ) -> None:
         self._store(locals())
+
+    def _compresses(self) -> bool:
+        return bool(self.fit_intercept) and super()._compresses()
 
     def _start(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
@@ -132,7 +139,7 @@ class HCLPClassifier(PredictiveClassifier):
 
     def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
         model, tol = models.model, self._tolerance(models.scaling)
-        if self.warm_start:  # alpha may have changed; the form of the predictors may not
+        if self._is_warm():  # alpha may have changed; the form of the predictors may not
             members = [
                 replace(member, regression=member.regression._replace(alpha=fresh.alpha))
                 for member, fresh in zip(

@@ -48,6 +48,7 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
     $energy_feature
     learning_rate : float, default=0.02
         The size of Adam's first steps.
+    $compress
     $topology
     $end_state
     $priors
@@ -90,6 +91,7 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
     }
     _paper_setting: ClassVar[dict[str, Any]] = {
         "n_states": 4,
+        "compress": False,
         "order": 2,
         "hidden_units": 5,
         "activation": "logistic",
@@ -108,6 +110,7 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
         input_noise: float | str = "auto",
         energy_feature: int | None = None,
         learning_rate: float = 0.02,
+        compress: bool = True,
         topology: Any = "auto",
         end_state: str = "last",
         priors: Any = "empirical",
