@@ -33,7 +33,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : estimator, Pipeline, Lexicon or NGramModel
+    model : estimator, Pipeline, Lexicon, NGramModel or Spotter
         Any fitted estimator of this package, or a pipeline of them.
     path : str or path-like
         Where to write. The suffix is up to you; ``.skh`` is the custom.
@@ -106,7 +106,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    estimator, Pipeline, Lexicon or NGramModel
+    estimator, Pipeline, Lexicon, NGramModel or Spotter
 
     Raises
     ------

@@ -24,6 +24,8 @@ def fields_of(thing: Any) -> Fields:
         if _REQUESTS in fields:
             fields[_REQUESTS] = fields[_REQUESTS]._serialize()
         return fields
+    if hasattr(thing, "_to_fields"):  # it has live state, which a file leaves out
+        return thing._to_fields()
     if dataclasses.is_dataclass(thing):
         return {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
     if isinstance(thing, tuple):
@@ -35,7 +37,7 @@ def fields_of(thing: Any) -> Fields:
 
 def build(cls: type, fields: Fields) -> Any:
     if not issubclass(cls, BaseEstimator):
-        return cls(**fields)
+        return getattr(cls, "_from_fields", cls)(**fields)
     # Through the constructor, so that a parameter newer than the file gets its default.
     parameters = signature(cls).parameters
     estimator = cls(**{name: value for name, value in fields.items() if name in parameters})

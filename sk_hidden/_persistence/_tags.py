@@ -23,6 +23,7 @@ _OURS = {
     "PHMMClassifier": "_classifiers.phmm:PHMMClassifier",
     "SequenceScaler": "preprocessing:SequenceScaler",
     "Spotter": "recognition:Spotter",
+    "TrimSilence": "preprocessing:TrimSilence",
     # Named tuples and frozen dataclasses
     "acoustic-model": "recognition._acoustic:AcousticModel",
     "calibration": "_classifiers._calibration:Calibration",
@@ -36,6 +37,7 @@ _OURS = {
     "lexicon": "recognition:Lexicon",
     "linear-emissions": "_emissions.linear:LinearEmissions",
     "linear-predictor": "_emissions.linear:LinearPredictor",
+    "mapper-emissions": "_emissions.network:MapperEmissions",
     "network-architecture": "_emissions.network:Architecture",
     "network-predictor": "_emissions.network:NetworkPredictor",
     "ngram-level": "recognition._trie:Level",

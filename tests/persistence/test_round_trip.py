@@ -47,7 +47,8 @@ def test_outputs_are_identical(kind, reloaded):
     twin = reloaded(model)
     assert type(twin) is type(model)
     assert outputs_of(twin, X) == expected
-    assert repr(clone(twin)) == repr(model)
+    if isinstance(model, BaseEstimator):
+        assert repr(clone(twin)) == repr(model)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -23,7 +23,14 @@ import sk_hidden
 from sk_hidden import HMMClassifier, PHMMClassifier, recognition
 from sk_hidden.datasets import make_sequences
 from sk_hidden.model_selection import GeneticStructureSearchCV
-from sk_hidden.preprocessing import Deltas, FrameWise, Interpolate, SequenceScaler, make_front_end
+from sk_hidden.preprocessing import (
+    Deltas,
+    FrameWise,
+    Interpolate,
+    SequenceScaler,
+    TrimSilence,
+    make_front_end,
+)
 
 FIXTURES = Path(__file__).parent / "fixtures"
 QUICK = {"n_states": 2, "max_iter": 2, "tol": 0, "random_state": 0}
@@ -54,8 +61,8 @@ def pipeline():
     X, y = labelled_tables()
     X[0].iloc[3, 0] = np.nan
     reduce = FrameWise(make_pipeline(StandardScaler(), PCA(3)))
-    steps = Interpolate(), Deltas(), SequenceScaler(), reduce, HMMClassifier(**QUICK)
-    return make_pipeline(*steps).fit(X, y), X[:3]
+    steps = Interpolate(), TrimSilence(), Deltas(), SequenceScaler(), reduce
+    return make_pipeline(*steps, HMMClassifier(**QUICK)).fit(X, y), X[:3]
 
 
 def audio_pipeline():
@@ -85,6 +92,14 @@ def recognizer():
     return model.fit(X, y), X[:3]
 
 
+def spotter():
+    rng, rise = np.random.default_rng(0), np.linspace(2, 6, 12)[:, None]
+    X = [rng.normal(shape, 0.2) for shape in [rise, -rise] * 6]
+    model = HMMClassifier(**QUICK).fit(X, ["up", "down"] * 6)
+    signal = rng.normal(np.concatenate([np.zeros((70, 1)), rise, np.zeros((20, 1))]), 0.2)
+    return recognition.Spotter(model, [rng.normal(0, 0.2, (100, 1))]), [signal.round(2)]
+
+
 # Each returns a fitted model, and some input for it.
 KINDS = {
     "gmmhmm": partial(classifier, "GMMHMMClassifier", n_mix=2),
@@ -103,6 +118,7 @@ KINDS = {
     "audio_pipeline": audio_pipeline,
     "search": search,
     "recognizer": recognizer,
+    "spotter": spotter,
 }
 
 
@@ -110,6 +126,9 @@ def outputs_of(model, X):
     """Return what the model says and knows, as JSON would hold it."""
     found = {name: getattr(model, name)(X) for name in METHODS if hasattr(model, name)}
     found |= {name: getattr(model, name) for name in ATTRIBUTES if hasattr(model, name)}
+    if isinstance(model, recognition.Spotter):
+        found["events"] = model.update(X[0]) + model.finish()
+        model.reset()
     return json.loads(json.dumps(found, default=lambda array: array.tolist()))
 
 
