@@ -32,7 +32,7 @@ train, held_out = train_test_split(
 # ``conditioning=0`` a frame is scored together with its past, not given it, so a sound earns
 # nothing for merely being smooth.
 
-classifier = PHMMClassifier(n_mix=4, covariance_type="full", conditioning=0)
+classifier = PHMMClassifier(n_mix=4, covariance_type="full", conditioning=0, criterion="likelihood")
 model = make_pipeline(MFCC(), classifier).fit(paths[train], fsdd.target[train])
 
 # %%

@@ -34,11 +34,15 @@ for suffix, subtype, n_channels, rate in [
         n_same = np.sum(model.predict(copies) == labels)
     print(f"Same label as {suffix} {subtype}, {n_channels} x {rate} Hz: {n_same} of {len(labels)}")
 
-# Classes train independently, so dropping columns stands in for 120 fits without those digits.
-close_fit = make_pipeline(MFCC(), PHMMClassifier(n_mix=4, covariance_type="full", conditioning=0))
-close_fit.fit(train.data, train.target)
+# Under the likelihood, classes share only a few pooled statistics. So dropping three columns
+# stands in for a fit without those digits, and all 120 choices can be tried.
 lengths = np.array([len(x) for x in model[0].transform(test.data)])
-for name, fitted in [("default settings", model), ("the example's settings", close_fit)]:
+for name, steps in [
+    ("with deltas and automatic sizes", [Deltas(), PHMMClassifier()]),
+    ("as in the example", [PHMMClassifier(n_mix=4, covariance_type="full", conditioning=0)]),
+]:
+    steps[-1].set_params(criterion="likelihood")
+    fitted = make_pipeline(MFCC(), *steps).fit(train.data, train.target)
     scores = class_scores(fitted, test.data) / lengths[:, None]
     areas = [
         roc_auc_score(~np.isin(test.target, unknown), np.delete(scores, unknown, 1).max(axis=1))
