@@ -156,7 +156,7 @@ def test_a_fit_leaves_nothing_on_the_cluster(client, data):
 
 def test_an_error_on_a_worker_reaches_the_caller(client, data):
     batch = Batch(Sequences.from_arrays(data[0][:2]), np.ones(2), [], None, None, 0)
-    scaling = Scaling(*np.ones((4, 12)))
+    scaling = Scaling.linear(np.zeros(12), np.ones(12), reach=9.0)
     with parallel_config(backend="dask"), hire([batch, batch], scaling, 0, None) as workers:
         assert os.getpid() not in workers.map(lambda *_: os.getpid(), [(0, ()), (1, ())])
         with pytest.raises(ZeroDivisionError):

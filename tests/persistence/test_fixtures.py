@@ -7,11 +7,11 @@ from persistence.write_fixtures import FIXTURES, KINDS, outputs_of, read
 from sk_hidden import load
 
 
-def leaves(value):
-    """Flatten nested lists, keeping their lengths."""
+def roughly(value):
+    """Let floats differ as they may between machines, and nothing else."""
     if isinstance(value, list):
-        return [len(value), *(leaf for item in value for leaf in leaves(item))]
-    return [value]
+        return list(map(roughly, value))
+    return pytest.approx(value, rel=1e-4, abs=1e-6) if isinstance(value, float) else value
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_a_released_file_gives_its_recorded_outputs(path):
     X, expected = read(path)
     found = outputs_of(load(path), X)
     for name, values in expected.items():
-        assert leaves(found[name]) == pytest.approx(leaves(values), rel=1e-4, abs=1e-6), name
+        assert found[name] == roughly(values), name
 
 
 def test_every_kind_has_a_fixture():

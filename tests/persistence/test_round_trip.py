@@ -129,7 +129,7 @@ def inner_classes(method):
 @pytest.mark.parametrize("cls", inner_classes("fit_transform"))
 def test_allowed_transformers(cls, reloaded):
     X, y = labelled_tables()
-    columns = [("a", StandardScaler(), X[0].columns[:1]), ("b", "passthrough", slice(1, 2))]
+    columns = [("a", StandardScaler(), ["höhe"]), ("b", "passthrough", slice(1, 2))]
     arguments = {"ColumnTransformer": [columns], "Pipeline": [[("a", StandardScaler())]]}
     step = FrameWise(cls(*arguments.get(cls.__name__, []))).fit(X, y)
     pd.testing.assert_frame_equal(
