@@ -214,4 +214,5 @@ class Stream:
         if self.n_frames == 0:
             return np.array(self._classifier.class_prior_)
         scores = self._trellis.models.finish(self._trellis.state, free_end).comparable
-        return np.exp(self._classifier._log_proba(scores, np.array([self.n_frames]))[0])
+        lengths = np.array([self.n_frames])
+        return np.exp(self._classifier._log_proba(scores, lengths, has_ended=not free_end)[0])

@@ -17,6 +17,7 @@ from ._typing import Array, Floats, Integers
 _VALUES_PER_CHUNK = 2**17
 _RANGES_TO_WILD = 20.0  # a value this many usual ranges outside the usual range is a fault
 _FEWEST_SAMPLED, _MOST_SAMPLED = 300, 2000
+_MOST_VALUES_SAMPLED = 2**22
 _MOST_FRAMES_KEPT = 1000
 _N_PHASES = 6
 _BEYOND_CHANCE = 0.5
@@ -113,11 +114,17 @@ def _widen(chunk: Chunk, extremes: Floats) -> None:
                 lows[feature] = max(lows[feature], -chunk.buffer[frame, feature])
 
 
+def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:
+    n_parts = min(values.shape[1], 1 + len(rows) * values.shape[1] // _VALUES_PER_CHUNK)
+    parts = np.array_split(values, n_parts, axis=1) if n_parts > 1 else [values]
+    return np.concatenate([quantile(part[rows], weights[rows], 0.75) for part in parts])
+
+
 def _scaling(
     sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
 ) -> Scaling:
     # The usual range holds most sequences of every class, so no class is itself an outlier.
-    usual = np.max([quantile(extremes[own], weights[own], 0.75) for own in classes], axis=0)
+    usual = np.max([_upper_quartile(extremes, weights, own) for own in classes], axis=0)
     usual, whole = usual.reshape(2, -1), extremes.max(axis=0).reshape(2, -1)
     high, minus_low = np.where(usual.sum(axis=0) > 0, usual, whole)
     middle, half = high / 2 - minus_low / 2, high / 2 + minus_low / 2
@@ -132,7 +139,9 @@ def _scaling(
         sums += [frame_weights @ frames, frame_weights @ np.square(frames)]
     mean, square = sums / (weights @ sequences.lengths)
     deviation = np.where(is_constant, 1.0, np.sqrt(np.maximum(square - mean**2, 1e-12)))
-    return rough._replace(center=middle + mean * half, scale=deviation * half)
+    # A feature that never varied tells no class from another, whatever it does later.
+    low, high = (np.where(is_constant, middle, edge) for edge in (rough.low, rough.high))
+    return rough._replace(center=middle + mean * half, scale=deviation * half, low=low, high=high)
 
 
 def thinned(sequences: Sequences, weights: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
@@ -164,6 +173,7 @@ def _sample(
 ) -> Integers:
     """Draw by a hash of the content, so that order, units and repeats don't change the draw."""
     share = np.clip(0.03 * weights.sum(), _FEWEST_SAMPLED, _MOST_SAMPLED) / weights.sum()
+    share = min(share, _MOST_VALUES_SAMPLED / (weights @ sequences.lengths * sequences.n_features))
     if share >= 1:
         return np.arange(len(sequences))
     highs = np.clip(extremes[:, : sequences.n_features], scaling.low, scaling.high)

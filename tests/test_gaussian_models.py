@@ -15,6 +15,7 @@ from sk_hidden._classifiers import _class_models
 from sk_hidden.datasets import load_japanese_vowels, make_sequences
 
 KINDS = ["diag", "full", "tied", "spherical"]
+LIKELIHOOD = {"criterion": "likelihood"}
 NO_PRIORS = {"shrinkage": 0, "reg_covar": 0}
 
 
@@ -89,6 +90,7 @@ def test_scores_equal_equation_1(covariance_type, topology, transitions, conditi
         topology=topology,
         transitions=transitions,
         conditioning=conditioning,
+        compress=False,
     ).fit(X, y)
     x = X[0][::4][:6]
     assert_allclose(model.class_scores([x])[0], [equation_1(model, label, x) for label in (0, 1)])
@@ -186,7 +188,7 @@ def test_the_likelihood_climbs(kind):
 
 def test_a_conditional_score_that_falls_keeps_its_best():
     X, y = make_sequences(10, n_classes=1, correlation=0.9, separation=1, random_state=0)
-    model = PHMMClassifier.paper(n_states=3, lag=1, max_iter=40, tol=0).fit(X, y)
+    model = PHMMClassifier.paper(n_states=3, n_mix=1, lag=1, max_iter=40, tol=0).fit(X, y)
     assert model.loss_curve_[-1] > min(model.loss_curve_) + 1e-4
     loss = -model.class_scores(X).sum() / sum(map(len, X))
     assert_allclose(loss, min(model.loss_curve_[1:]), atol=1e-7)
@@ -202,7 +204,7 @@ def test_a_known_phmm_is_recovered(kind):
         lag=2,
         correlation=0.6,
         return_X_y=False,
-        random_state=3,
+        random_state=0,
     )
     model = PHMMClassifier(3, n_mix=1, lag=2, conditioning=1.0, covariance_type=kind, tol=1e-4)
     model.fit(truth.data, truth.target)
@@ -241,7 +243,7 @@ def test_observed_transitions_beat_fixed_ones_on_data_drawn_with_them():
 def test_on_white_noise_no_lag_wins(conditioning):
     rng = np.random.default_rng(0)
     X = list(rng.normal(5, 3, size=(600, 12, 2)))
-    model = PHMMClassifier(1, n_mix=1, lag=[1, 4, 9], conditioning=conditioning)
+    model = PHMMClassifier(1, n_mix=1, lag=[1, 4, 9], conditioning=conditioning, **LIKELIHOOD)
     model.fit(X * 3, np.arange(3).repeat(600))
     means = model.class_scores(rng.normal(5, 3, size=(3000, 12, 2))).mean(axis=0)
     assert np.ptp(means) < 0.15
@@ -256,7 +258,7 @@ def test_a_class_does_not_depend_on_the_structure_of_others(topology):
     options.append({"n_states": 3, "n_mix": 2, "lag": 2})
     mixed = {name: [option[name] for option in options] for name in options[0]}
     scores = [
-        PHMMClassifier(topology=topology, transitions="observed", **structure)
+        PHMMClassifier(topology=topology, transitions="observed", **structure, **LIKELIHOOD)
         .fit(X, y)
         .class_scores(X)
         for structure in [*options, mixed]

@@ -110,7 +110,7 @@ def test_units_do_not_matter(Classifier):
 
 
 def test_a_rare_class_is_found(Classifier):
-    X, y = make_sequences(340, separation=1.5, length=(10, 14), random_state=0)
+    X, y = make_sequences(500, separation=1.5, length=(10, 14), random_state=2)
     train = [*range(0, 300, 2), 1, 3, 5]
     X_train, test = [X[index] for index in train], slice(300, None)
     for priors, least in [("empirical", 0.75), ("uniform", 0.9)]:

@@ -29,9 +29,8 @@ def test_the_first_fit_is_an_ordinary_one(Classifier):
     assert_array_equal(warm.predict_log_proba(X), cold.predict_log_proba(X))
 
 
-def test_a_second_fit_carries_on_only_if_asked(Classifier):
-    model = Classifier(**QUICK).fit(X, y)
-    first = model.loss_curve_
+def test_a_second_fit_carries_on_only_if_asked(model):
+    first = model.fit(X, y).loss_curve_
     second = model.fit(X, y).loss_curve_
     assert second[0] < first[0]
     assert model.n_iter_ == len(second) <= QUICK["max_iter"]

@@ -10,8 +10,9 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._baum_welch import block_shape, grow, pooled_prior
+from .._baum_welch import grow
 from .._emissions.gaussian import GaussianEmissions, Prior
+from .._pooling import block_shape, pooled_prior
 from .._segmentation import FirstSegmentation
 from .._sklearn import Interval, StrOptions
 from .._survey import Survey, TrainingSet
@@ -64,7 +65,8 @@ class GaussianClassifier(BaseSequenceClassifier):
         kind = fitted.covariance_type if fitted else self.covariance_type
         kind = auto.covariance_type(survey) if kind == "auto" else kind
         n_blocks, size = block_shape(n_features, kind, has_past=auto_lag > 0)
-        auto_n_mix = [auto.n_mix(survey, n_states, size) for n_states in sizes]
+        n_frames = np.bincount(data.labels, data.weights * data.sequences.lengths, len(sizes))
+        auto_n_mix = [auto.n_mix(frames, size) for frames in n_frames / sizes]
         n_mix = np.array(or_auto(structure["n_mix"], auto_n_mix))
         n_arcs = sum(len(topology.sources) for topology in topologies)
         check_size(

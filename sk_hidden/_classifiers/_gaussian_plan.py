@@ -25,8 +25,7 @@ def covariance_type(survey: Survey) -> str:
     return "full" if len(survey.scaling.center) <= _MOST_FEATURES_FOR_FULL else "diag"
 
 
-def n_mix(survey: Survey, n_states: int, block_size: int) -> int:
-    frames_per_state = survey.frames_per_class / n_states
+def n_mix(frames_per_state: float, block_size: int) -> int:
     return int(np.clip(round(frames_per_state**0.5 / max(block_size, 3) ** (2 / 3)), 1, 8))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -25,10 +26,25 @@ from .._typing import Array, Floats, Integers
 from .._validation import check_sequences
 from ._calibration import Calibration
 from ._class_models import ClassModels
+from ._lengths import LengthModel, tally
 from ._structure import make_topologies, per_class, per_class_constraint, topology_name
 
 # For each parameter that may differ by class, its value for each class being trained.
 Structure = dict[str, list[Any]]
+
+_SHARED_SETTINGS = (
+    "end_state",
+    "covariance_type",
+    "conditioning",
+    "transitions",
+    "compress",
+    "error",
+    "energy_feature",
+    "fit_intercept",
+    "activation",
+    "context",
+    "objective",
+)
 
 
 class Outcome(NamedTuple):
@@ -95,6 +111,10 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Whether heavy-tailed features are compressed before they are modelled."""
         return False
 
+    def _uses_length(self) -> bool:
+        """Whether a sequence's length counts as evidence of its class."""
+        return False
+
     def _frame_offset(self) -> float:
         """What turns a scaled frame's score into that of the frame in the user's units."""
         return 0.0
@@ -118,13 +138,14 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         with all_or_nothing(self), serial_blas:
             is_warm = self._is_warm()
             classes, data = self._check_training_set(X, y, sample_weight, reset=not is_warm)
-            counts = np.bincount(data.labels, data.weights)
+            tallies = tally(data)
             if is_warm:
-                data = data._replace(survey=self._survey)
-                outcome = self._carry_on(classes, counts, data)
+                self._check_settings_are_kept()
+                data = self._on_the_fitted_scale(data)
+                outcome = self._carry_on(classes, tallies, data)
             else:
-                self._set_classes(classes, counts)
-                self._survey = data.survey
+                self._set_classes(classes, tallies)
+                self._survey, self._settings = data.survey, self._shared_settings()
                 outcome = self._train_afresh(data, np.arange(len(classes)))
             models = outcome.models
             if len(classes) == len(self.classes_):
@@ -157,17 +178,22 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         classes, labels = np.unique(y[used], return_inverse=True)
         return classes, TrainingSet.of(sequences[used], labels, weights[used], self._compresses())
 
-    def _set_classes(self, classes: Array, counts: Floats) -> None:
-        self.classes_, self.class_count_ = classes, counts
+    def _set_classes(self, classes: Array, tallies: Floats) -> None:
+        counts = tallies[:, 0].copy()
+        self.classes_, self.class_count_, self._tallies = classes, counts, tallies
+        self._length_model = LengthModel.of(tallies) if self._uses_length() else None
+        self.class_prior_ = self._class_prior(counts)
+
+    def _class_prior(self, counts: Floats) -> Floats:
         if isinstance(self.priors, str):
-            priors = counts if self.priors == "empirical" else np.ones(len(classes))
+            priors = counts if self.priors == "empirical" else np.ones(len(counts))
         else:
             priors = np.asarray(self.priors, dtype=float)
-            if priors.shape != classes.shape or (priors < 0).any() or not 0 < priors.sum() < np.inf:
+            if priors.shape != counts.shape or (priors < 0).any() or not 0 < priors.sum() < np.inf:
                 raise ValueError(
-                    f"priors must be {len(classes)} non-negative numbers, one for each class."
+                    f"priors must be {len(counts)} non-negative numbers, one for each class."
                 )
-        self.class_prior_ = priors / priors.sum()
+        return priors / priors.sum()
 
     def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome:
         """Train the classes at these places in ``classes_``, whose sequences ``data`` holds."""
@@ -184,7 +210,24 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return any ``smallest`` and ``limit`` of a per-class parameter that aren't the usual."""
         return {}
 
-    def _carry_on(self, given: Array, counts: Floats, data: TrainingSet) -> Outcome:
+    def _shared_settings(self) -> dict[str, Any]:
+        """Return the parameters on which every class must agree."""
+        return {name: getattr(self, name) for name in _SHARED_SETTINGS if hasattr(self, name)}
+
+    def _check_settings_are_kept(self) -> None:
+        for name, value in self._shared_settings().items():
+            if value != (fitted := self._settings[name]):
+                raise ValueError(f"With warm_start, {name} must stay as it was: {fitted!r}.")
+
+    def _on_the_fitted_scale(self, data: TrainingSet) -> TrainingSet:
+        """Keep the first fit's survey, but clip no value that is ordinary in the new data."""
+        fitted, new = self._survey.scaling, data.survey.scaling
+        limits = {"low": np.minimum(fitted.low, new.low), "high": np.maximum(fitted.high, new.high)}
+        self._survey = self._survey._replace(scaling=fitted._replace(**limits))
+        self._models = replace(self._models, scaling=self._models.scaling._replace(**limits))
+        return data._replace(survey=self._survey)
+
+    def _carry_on(self, given: Array, tallies: Floats, data: TrainingSet) -> Outcome:
         """Train known classes further, add new ones, and leave the absent ones as they are."""
         known, models = self.classes_, self._models
         if (known.dtype.kind in "OUS") != (given.dtype.kind in "OUS"):
@@ -195,10 +238,10 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
                 "This model's classes train together, so with warm_start, y must hold the same "
                 f"classes as before: {known.tolist()}."
             )
-        all_counts = np.zeros(len(classes))
-        all_counts[classes.searchsorted(known)] = self.class_count_
-        all_counts[classes.searchsorted(given)] = counts
-        self._set_classes(classes, all_counts)
+        all_tallies = np.zeros((len(classes), tallies.shape[1]))
+        all_tallies[classes.searchsorted(known)] = self._tallies
+        all_tallies[classes.searchsorted(given)] = tallies
+        self._set_classes(classes, all_tallies)
 
         is_given, is_known = np.isin(known, given), np.isin(given, known)
         outcomes = []
@@ -219,7 +262,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         sequences = data.sequences[data.sample]
         scores = models.scores(sequences, self.n_jobs).comparable
         labels, weights = data.labels[data.sample], data.weights[data.sample]
-        return Calibration.fit(scores, sequences.lengths, labels, weights)
+        return Calibration.fit(scores, sequences.lengths, labels, weights, self.class_count_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_models")
@@ -272,11 +315,14 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         sequences = self._check_input(X)
         return self._class_scores(sequences).max(axis=1) / sequences.lengths
 
-    def _log_proba(self, scores: Floats, lengths: Integers) -> Floats:
+    def _log_proba(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
         """Turn comparable class scores into log probabilities."""
+        evidence = self._calibration.apply(scores, lengths)
+        if has_ended and self._length_model is not None:
+            evidence += self._length_model.evidence(lengths)
         # A prior of zero stays finite, so that the odds of two classes always are.
         logits = np.log(np.maximum(self.class_prior_, 1e-300)) + np.where(
-            self.class_prior_ > 0, self._calibration.apply(scores, lengths), -1e300
+            self.class_prior_ > 0, evidence, -1e300
         )
         logits -= logits.max(axis=1, keepdims=True)
         return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))

@@ -71,7 +71,7 @@ class HMMClassifier(GaussianClassifier):
         covariance_type: str = "auto",
         criterion: str = "likelihood",
         shrinkage: float | str = "auto",
-        reg_covar: float = 1e-5,
+        reg_covar: float = 1e-7,
         topology: Any = "auto",
         end_state: str = "last",
         priors: Any = "empirical",
@@ -108,7 +108,8 @@ class HMMClassifier(GaussianClassifier):
         with all_or_nothing(self):
             strength = 1.0 if self.shrinkage == "auto" else float(self.shrinkage)
             self._models = _hmmlearn.read(ordered, self.end_state, strength, self.reg_covar)
-            self._set_classes(np.array(list(ordered)), np.ones(len(ordered)))
+            self._set_classes(np.array(list(ordered)), np.tile([1.0, 0.0, 0.0], (len(ordered), 1)))
+            self._settings = self._shared_settings()
             self._survey = Survey(self._models.scaling, 0.0, 0.0, 0.0, 0.0, 0.0)
             self._calibration, self._fitted_on_table = Calibration(), False
             self.n_features_in_ = len(self._models.scaling.center)

@@ -38,6 +38,9 @@ class PHMMClassifier(GaussianClassifier):
     compress : bool, default=True
         Pass each feature whose tails are far heavier than a Gaussian's through a fitted
         ``asinh``. Scores are then those of the compressed frames.
+    use_length : bool, default=True
+        Let a sequence's length count toward its probabilities, as far as the classes' lengths
+        differed in training. :meth:`class_scores` doesn't include it.
     $criterion
     $shrinkage
     $reg_covar
@@ -72,6 +75,7 @@ class PHMMClassifier(GaussianClassifier):
         **GaussianClassifier._parameter_constraints,
         "lag": per_class_constraint(),
         "compress": ["boolean"],
+        "use_length": ["boolean"],
         "conditioning": [StrOptions({"auto"}), Interval(Real, 0, 1, closed="both")],
         "transitions": [StrOptions({"fixed", "observed"})],
     }
@@ -83,6 +87,7 @@ class PHMMClassifier(GaussianClassifier):
         "conditioning": 1.0,
         "transitions": "observed",
         "compress": False,
+        "use_length": False,
         "criterion": "likelihood",
     }
 
@@ -96,9 +101,10 @@ class PHMMClassifier(GaussianClassifier):
         conditioning: float | str = "auto",
         transitions: str = "fixed",
         compress: bool = True,
-        criterion: str = "likelihood",
+        use_length: bool = True,
+        criterion: str = "wlrm",
         shrinkage: float | str = "auto",
-        reg_covar: float = 1e-5,
+        reg_covar: float = 1e-7,
         topology: Any = "auto",
         end_state: str = "last",
         priors: Any = "empirical",
@@ -122,6 +128,9 @@ class PHMMClassifier(GaussianClassifier):
 
     def _compresses(self) -> bool:
         return bool(self.compress)
+
+    def _uses_length(self) -> bool:
+        return bool(self.use_length)
 
     def _observes_transitions(self) -> bool:
         return bool(self.transitions == "observed")

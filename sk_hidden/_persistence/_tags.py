@@ -34,6 +34,7 @@ _OURS = {
     "gaussian-emissions": "_emissions.gaussian:GaussianEmissions",
     "gaussian-prior": "_emissions.gaussian:Prior",
     "inventory": "recognition._units:Inventory",
+    "length-model": "_classifiers._lengths:LengthModel",
     "lexicon": "recognition:Lexicon",
     "linear-emissions": "_emissions.linear:LinearEmissions",
     "linear-predictor": "_emissions.linear:LinearPredictor",

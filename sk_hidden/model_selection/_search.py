@@ -394,10 +394,8 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
 
 def _follow_priors(classifier: Any, data: Dataset, weights: Floats) -> Floats:
     labels = data.classes.searchsorted(data.y)
-    blank = clone(classifier)
-    blank._validate_params()
-    blank._set_classes(data.classes, np.bincount(labels, weights))
-    return follow_priors(weights, labels, blank.class_prior_)
+    classifier._validate_params()
+    return follow_priors(weights, labels, classifier._class_prior(np.bincount(labels, weights)))
 
 
 def _from_fit_to(method: str) -> MethodMapping:
