@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._emissions._windows import changes_of, window_size
+from .._emissions._windows import Blur, changes_of
 from .._scaling import Scaling
 from .._sequences import Chunk, Sequences
 from .._survey import Survey, TrainingSet, by_class
@@ -14,6 +14,7 @@ from ._structure import topology_name
 
 _FRAMES_PER_CHUNK = 2**11
 _MOST_SPACING = 32
+_OFFSET_VARIANCE = 0.02
 
 
 def n_predictor_states(survey: Survey, is_chain: bool) -> int:
@@ -43,23 +44,24 @@ def chunks(
             yield scaling.pack(piece, history), weights[batch].repeat(piece.lengths)
 
 
-def mean_square_changes(data: TrainingSet, chosen: Integers, lags: Integers) -> Floats:
-    """Return the mean square of each row of ``changes_of``, over the chosen sequences."""
-    sequences, weights = data.sequences[chosen], data.weights[chosen]
-    sums = np.zeros(window_size(sequences.n_features, lags))
-    for chunk, frame_weights in chunks(
-        sequences, weights, data.survey.scaling, lags.max(initial=0)
-    ):
-        sums += np.square(changes_of(chunk, np.arange(len(chunk.rows)), lags)) @ frame_weights
-    return sums / (weights @ sequences.lengths)
+def usual_changes(data: TrainingSet, chosen: Integers, lags: Integers) -> Floats:
+    """Return the size of each change in ``changes_of``, over the chosen sequences.
 
-
-def roughness(data: TrainingSet) -> Floats:
-    """Return each class's mean square change from one standardised frame to the next.
-
-    Noise of this variance on the past frames stops a predictor from merely copying them, which
-    would serve every class alike, and leaves it the motion on any longer scale.
+    It is the standard deviation if the changes are Gaussian, and heeds rare jumps less.
     """
-    changes = slice(data.sequences.n_features + 1, None)
-    squares = [mean_square_changes(data, own, np.array([1])) for own in by_class(data.labels)]
-    return np.array(squares)[:, changes].mean(axis=1)
+    sequences, weights = data.sequences[chosen], data.weights[chosen]
+    sums, history = np.zeros(len(lags) * sequences.n_features), lags.max(initial=0)
+    for chunk, frame_weights in chunks(sequences, weights, data.survey.scaling, history):
+        windows = changes_of(chunk, np.arange(len(chunk.rows)), lags)
+        sums += np.abs(windows[sequences.n_features + 1 :]) @ frame_weights
+    return np.sqrt(np.pi / 2) * sums / (weights @ sequences.lengths)
+
+
+def blurs(data: TrainingSet) -> list[Blur]:
+    """Return the noise that each class's predictor should allow for.
+
+    Noise as large as a change from one frame to the next stops a predictor from merely copying
+    the past, which would serve every class alike, and leaves it the motion on any longer scale.
+    """
+    changes = [usual_changes(data, own, np.array([1])) for own in by_class(data.labels)]
+    return [Blur(float(np.square(own).mean()), _OFFSET_VARIANCE) for own in changes]

@@ -55,11 +55,11 @@ class Ratio:
         counts = self._counts[labels, None]
         np.add.at(self._means, labels, (responses - self._latest[sequences]) / counts)
         self._latest[sequences] = responses
-        totals = self._means[labels].sum(axis=1, keepdims=True) + 1e-12
+        totals = self._means[labels].sum(axis=1, keepdims=True)
         is_own = labels[:, None] == np.arange(n_classes)
         by_mean = self._means[labels, labels][:, None] / totals**2 - is_own / totals
         return by_mean / counts
 
     @property
     def loss(self) -> float:
-        return float(np.sum(1 - self._means.diagonal() / (self._means.sum(axis=1) + 1e-12)))
+        return float(np.sum(1 - self._means.diagonal() / self._means.sum(axis=1)))

@@ -112,32 +112,30 @@ class Trainer:
         slopes = (self._objective.slopes(sequences, means.T).T / lengths).repeat(lengths, axis=1)
         terms = [(paths, slopes)]
         if guide is not None and isinstance(self._objective, LogLoss):
-            terms = self._with_state_contrast(paths, slopes, responses, sequences, lengths)
-        for (block, inputs), term in product(windows, terms):
-            add_response_gradient(*networks, inputs, *(a[:, block].copy() for a in term), gradient)
+            labels = self._data.labels[sequences].repeat(lengths)
+            shares = (self._objective.weights[sequences] / lengths).repeat(lengths)
+            rivals, pushes = self._contrast_states(responses, paths, labels)
+            terms = [(paths, slopes - shares * pushes), (rivals, shares * pushes)]
+        for (block, inputs), (states, by_response) in product(windows, terms):
+            along = states[:, block].copy(), by_response[:, block].copy()
+            add_response_gradient(*networks, inputs, *along, gradient)
 
-    def _with_state_contrast(
-        self,
-        paths: Integers,
-        slopes: Floats,
-        responses: Floats,
-        sequences: Integers,
-        lengths: Integers,
-    ) -> list[tuple[Integers, Floats]]:
-        """Also teach each class's states to outbid one another on their own frames.
+    def _contrast_states(
+        self, responses: Floats, paths: Integers, labels: Integers
+    ) -> tuple[Integers, Floats]:
+        """Return each frame's best wrong state in its own class, and how hard to push it down.
 
         Telling classes apart doesn't by itself make a state stand for one part of a sequence.
         """
-        labels, frames = self._data.labels[sequences].repeat(lengths), np.arange(paths.shape[1])
+        frames, n_states = np.arange(len(labels)), np.diff(self._models.first_state)
         states, own = paths[labels, frames], responses[labels, frames]
         wanted = own[frames, states]
         own[frames, states] = -np.inf
-        own[np.arange(own.shape[1]) >= np.diff(self._models.first_state)[labels, None]] = -np.inf
-        rivals, pushes = np.zeros_like(paths), np.zeros_like(slopes)
+        own[np.arange(own.shape[1]) >= n_states[labels, None]] = -np.inf
+        rivals, pushes = np.zeros_like(paths), np.zeros(paths.shape)
         rivals[labels, frames] = own.argmax(axis=1)
-        shares = (self._objective.weights[sequences] / lengths).repeat(lengths)
-        pushes[labels, frames] = CONTRAST * shares * expit(own.max(axis=1) - wanted)
-        return [(paths, slopes - pushes), (rivals, pushes)]
+        pushes[labels, frames] = CONTRAST * expit(own.max(axis=1) - wanted)
+        return rivals, pushes
 
     def _noisy_windows(self, chunk: Chunk, dtype: type) -> Iterator[tuple[slice, Array]]:
         lengths, n_features = chunk.lengths, chunk.buffer.shape[1]

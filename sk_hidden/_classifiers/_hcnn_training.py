@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._emissions._errors import scatter_by_state
-from .._emissions._windows import WindowTable
+from .._emissions._windows import Blur, WindowTable
 from .._emissions.network import Adam, back_propagate, draw_noise
 from .._sequences import Chunk
 from .._survey import by_class
@@ -28,7 +28,7 @@ class Lesson(NamedTuple):
     table: WindowTable  # of this class alone
     adam: Adam
     rate: float
-    noise: float
+    blur: Blur
     least_steps: int
     seed: tuple[int, ...]
     guide: Guide | None
@@ -55,6 +55,7 @@ def learn(chunk: Chunk, batch: Batch, lesson: Lesson) -> Learned:
     n_steps = max(lesson.least_steps, -(-n_frames // FRAMES_PER_STEP))
     frames = (rng.permutation(n_steps * FRAMES_PER_STEP) % n_frames).reshape(n_steps, -1)
     states, weights = path[frames], table.frame_weights(chunk)[frames]
+    noise = draw_noise(rng, 1.0)
     adam = Adam(*map(np.copy, lesson.adam))  # a task that is run again must start afresh
     errors = back_propagate(
         adam,
@@ -66,13 +67,15 @@ def learn(chunk: Chunk, batch: Batch, lesson: Lesson) -> Learned:
         states,
         weights.astype(np.float32),
         predictor.measure.feature_weights.astype(np.float32),
-        draw_noise(rng, lesson.noise),
+        noise * np.float32(lesson.blur.past**0.5),
+        noise[::-1] * np.float32(lesson.blur.offset**0.5),
         rng.random(n_steps),
         lesson.rate,
     ).reshape(frames.size, -1)
     states, weights = states.ravel(), weights.ravel() * n_frames / frames.size
     scatters = scatter_by_state(errors.T, weights, states, predictor.n_states)
-    return Learned(adam, score, scatters, np.bincount(states, weights, predictor.n_states))
+    counts = np.bincount(states, weights, predictor.n_states).astype(float)
+    return Learned(adam, score, scatters, counts)
 
 
 class Trainer:
@@ -81,8 +84,8 @@ class Trainer:
     Every class draws from the same seed, so that none depends on which others there are.
     """
 
-    def __init__(self, table: WindowTable, workers: Workers, noises: Floats, seed: int) -> None:
-        self.table, self._workers, self._noises, self._seed = table, workers, noises, seed
+    def __init__(self, table: WindowTable, workers: Workers, blurs: list[Blur], seed: int) -> None:
+        self.table, self._workers, self._blurs, self._seed = table, workers, blurs, seed
         self._adams = [Adam.start(member.weights) for member in table.members]
         self._batches = by_class(np.array([batch.group for batch in workers.batches]))
         self._n_passes = 0
@@ -113,7 +116,7 @@ class Trainer:
             replace(self.table, members=[self.table.members[label]]),
             self._adams[label],
             rate,
-            float(self._noises[label]),
+            self._blurs[label],
             LEAST_STEPS_PER_PASS if turn == 0 else 1,
             (self._seed, self._n_passes, turn),
             guide,

@@ -8,7 +8,7 @@ import numpy as np
 from .._emissions._windows import window_size
 from .._emissions.network import (
     ACTIVATIONS,
-    LOGISTIC,
+    RAISED_LOGISTIC,
     SQUAREPLUS,
     Architecture,
     DensityMapper,
@@ -146,7 +146,7 @@ class HCDMClassifier(NetworkClassifier):
         )
         check_size(architecture.n_weights * len(topologies), "Lower context or hidden_units.")
         weights = architecture.draw(self._seed())
-        output = LOGISTIC if self.objective == "ratio" else SQUAREPLUS
+        output = RAISED_LOGISTIC if self.objective == "ratio" else SQUAREPLUS
         members = [
             DensityMapper(lags, architecture, weights, output, t.n_states) for t in topologies
         ]
@@ -181,6 +181,6 @@ class HCDMClassifier(NetworkClassifier):
 
 
 def _gains(data: TrainingSet, lags: Integers) -> Floats:
-    """Return what brings each input to unit size, unless it never varies."""
-    squares = auto.mean_square_changes(data, np.arange(len(data.labels)), lags)
-    return 1 / np.sqrt(np.where(squares > 1e-12, squares, 1.0))
+    """Return what brings each change to unit size, unless its feature never varies."""
+    sizes = auto.usual_changes(data, np.arange(len(data.labels)), lags)
+    return np.r_[np.ones(data.sequences.n_features + 1), 1 / np.where(sizes > 1e-6, sizes, 1.0)]

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._emissions._windows import window_size
+from .._emissions._windows import Blur, window_size
 from .._emissions.linear import LinearEmissions, LinearPredictor, Regression
 from .._segmentation import FirstSegmentation
 from .._sklearn import Interval, StrOptions
@@ -40,8 +40,8 @@ class HCLPClassifier(PredictiveClassifier):
         Whether a state adds a constant. If not, the features are not centred either.
     alpha : float or "auto", default="auto"
         The ridge penalty for each frame, on standardised features. It acts like white noise of
-        this variance on the past frames. ``"auto"`` is each class's mean square change from one
-        frame to the next.
+        this variance on the past frames. ``"auto"`` follows how much each class's frames change,
+        and also allows for a small offset of a whole sequence.
     $error
     $energy_feature
     $compress
@@ -133,15 +133,16 @@ class HCLPClassifier(PredictiveClassifier):
         members = list(map(LinearPredictor.blank, all_lags, measures, self._regressions(data)))
         model = Model(LinearEmissions(members, padding, self._energy(data, scaling)))
         models = ClassModels(scaling, topologies, self.end_state, model)
+        rescaled = data._replace(survey=data.survey._replace(scaling=scaling))
         with models.workers(data, self.n_jobs) as workers:
-            found = expect(model, workers, guide=FirstSegmentation.of(data, topologies))
+            found = expect(model, workers, guide=FirstSegmentation.of(rescaled, topologies))
         return replace(models, model=model.update(found.statistics))
 
     def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
         model, tol = models.model, self._tolerance(models.scaling)
         if self._is_warm():  # alpha may have changed; the form of the predictors may not
             members = [
-                replace(member, regression=member.regression._replace(alpha=fresh.alpha))
+                replace(member, regression=member.regression._replace(blur=fresh.blur))
                 for member, fresh in zip(
                     model.emissions.members, self._regressions(data), strict=True
                 )
@@ -152,8 +153,9 @@ class HCLPClassifier(PredictiveClassifier):
         return Outcome(replace(models, model=trained.model), trained.loss_curve, trained.converged)
 
     def _regressions(self, data: TrainingSet) -> list[Regression]:
-        alphas = auto.roughness(data) if self.alpha == "auto" else [self.alpha] * data.n_classes
-        return [Regression(self.coefficients, bool(self.fit_intercept), float(a)) for a in alphas]
+        is_auto = self.alpha == "auto"
+        blurs = auto.blurs(data) if is_auto else [Blur(float(self.alpha))] * data.n_classes
+        return [Regression(self.coefficients, bool(self.fit_intercept), blur) for blur in blurs]
 
     @property
     def coefs_(self) -> list[Floats]:

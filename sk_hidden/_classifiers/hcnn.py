@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._emissions._windows import WindowTable
+from .._emissions._windows import Blur, WindowTable
 from .._emissions.network import ACTIVATIONS, Architecture, NetworkPredictor, unpack
 from .._progress import progress
 from .._segmentation import FirstSegmentation
@@ -44,7 +44,8 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
     $error
     input_noise : float or "auto", default="auto"
         The standard deviation of the noise that training adds to the standardised past frames.
-        ``"auto"`` is each class's root mean square change from one frame to the next.
+        ``"auto"`` follows how much each class's frames change, and also allows for a small
+        offset of a whole sequence.
     $energy_feature
     learning_rate : float, default=0.02
         The size of Adam's first steps.
@@ -173,15 +174,15 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
     @contextmanager
     def _trainer(self, models: ClassModels, data: TrainingSet) -> Iterator[Trainer]:
         if self.input_noise == "auto":
-            noises = np.sqrt(auto.roughness(data))
+            blurs = auto.blurs(data)
         else:
-            noises = np.full(data.n_classes, float(self.input_noise))
+            blurs = [Blur(float(self.input_noise) ** 2)] * data.n_classes
         # Sequences often come sorted by speaker, and a class's last batch must be like the rest.
         shuffles = [np.random.default_rng(0).permutation(own) for own in by_class(data.labels)]
         order = np.concatenate(shuffles)
         shuffled = data._replace(sequences=data.sequences[order], labels=data.labels[order])
         with models.workers(shuffled, self.n_jobs) as workers:
-            yield Trainer(models.model.emissions, workers, noises, self._seed())
+            yield Trainer(models.model.emissions, workers, blurs, self._seed())
 
     @property
     def _layers(self) -> list[Any]:

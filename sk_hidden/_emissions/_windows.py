@@ -74,6 +74,20 @@ def blocks(n_frames: int) -> Iterator[slice]:
     return (slice(at, at + _FRAMES_PER_BLOCK) for at in range(0, n_frames, _FRAMES_PER_BLOCK))
 
 
+class Blur(NamedTuple):
+    """The variances of the noise that a predictor is trained to bear."""
+
+    past: float  # drawn afresh for each past frame
+    offset: float = 0.0  # one draw for all of a window's frames, as from another starting point
+
+    def covariance(self, n_features: int, lags: Integers) -> Floats:
+        """Return that of the noise in a window."""
+        shared = np.tile(np.eye(n_features), (1 + len(lags), 1))
+        shared = np.insert(shared, n_features, 0.0, axis=0)
+        is_past = np.arange(len(shared)) > n_features
+        return self.past * np.diag(is_past) + self.offset * shared @ shared.T
+
+
 class Energy(NamedTuple):
     """Reads a frame's weight from a scaled feature that is a log energy."""
 

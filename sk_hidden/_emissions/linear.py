@@ -12,7 +12,7 @@ from .._jit import kernel
 from .._sequences import Chunk
 from .._typing import Floats, Integers
 from ._errors import ErrorMeasure, negated_cost, scatter_by_state
-from ._windows import WindowTable
+from ._windows import Blur, WindowTable
 
 _JITTER = 1e-12  # relative; settles the coefficients that the data leave open
 
@@ -22,7 +22,7 @@ class Regression(NamedTuple):
 
     coefficients: str  # "matrix", "diagonal" or "scalar"
     fit_intercept: bool
-    alpha: float  # the ridge penalty, for each frame
+    blur: Blur
 
     def solve(self, moments: Floats, feature_weights: Floats) -> Floats:
         """Return each state's map from a window's inputs to its frame.
@@ -90,9 +90,9 @@ class LinearPredictor:
     def update(self, moments: Floats) -> Self:
         n_features = self.weights.shape[1]
         counts = moments[:, n_features, n_features]
-        # A ridge is what white noise on the past frames would add to the moments.
-        is_past = np.arange(self.window_size) > n_features
-        moments = moments + self.regression.alpha * counts[:, None, None] * np.diag(is_past)
+        # Noise adds its covariance to the moments; on the past frames, that is a ridge.
+        noise = self.regression.blur.covariance(n_features, self.lags)
+        moments = moments + counts[:, None, None] * noise
         weights = self.regression.solve(moments, self.measure.feature_weights)
         to_error = _window_to_error(weights)
         measure = self.measure.update(to_error @ moments @ to_error.mT, counts)

@@ -26,6 +26,7 @@ _OURS = {
     "TrimSilence": "preprocessing:TrimSilence",
     # Named tuples and frozen dataclasses
     "acoustic-model": "recognition._acoustic:AcousticModel",
+    "blur": "_emissions._windows:Blur",
     "calibration": "_classifiers._calibration:Calibration",
     "class-models": "_classifiers._class_models:ClassModels",
     "density-mapper": "_emissions.network:DensityMapper",

@@ -83,7 +83,7 @@ def test_a_whitened_score_is_a_gaussian_log_density_less_a_constant():
     rng = np.random.default_rng(0)
     covariances = [[[1, 0.8], [0.8, 1]], [[2, -0.5], [-0.5, 0.5]]]
     train = [rng.multivariate_normal([0, 0], covariance, 50_000) for covariance in covariances]
-    model = HCLPClassifier(n_states=1, order=0).fit(train, [0, 1])
+    model = HCLPClassifier(n_states=1, order=0, alpha=0).fit(train, [0, 1])
     frames = rng.normal(size=(20, 2))
     densities = [multivariate_normal(x.mean(axis=0), np.cov(x.T)).logpdf(frames) for x in train]
     gaps = model.class_scores(frames[:, None]) - np.transpose(densities)
@@ -96,3 +96,15 @@ def test_a_weight_of_two_is_a_repeat():
     model = HCLPClassifier(energy_feature=2)
     expected = model.fit(repeated, y.repeat(weights)).class_scores(X)
     assert_allclose(model.fit(X, y, sample_weight=weights).class_scores(X), expected)
+
+
+def test_auto_alpha_is_training_on_noisy_copies():
+    rng = np.random.default_rng(0)
+    walks = [rng.normal(size=(40, 1)).cumsum(axis=0) for _ in range(6)]
+    model = HCLPClassifier(n_states=1, order=1).fit(walks, [0, 1] * 3)
+    scaled = (np.array(walks[::2])[..., 0] - np.mean(walks)) / np.std(walks)
+    usual_change = np.sqrt(np.pi / 2) * np.abs(np.diff(scaled)).sum() / scaled.size
+    frames, pasts = (np.tile(a.ravel(), 5000) for a in (scaled, np.c_[[0] * 3, scaled[:, :-1]]))
+    offsets, noise = rng.normal(size=(2, len(frames))) * [[0.02**0.5], [usual_change]]
+    slope = np.polyfit(pasts + offsets + noise, frames + offsets, 1)[0]
+    assert_allclose(model.coefs_[0].item(), slope, atol=0.002)

@@ -78,7 +78,7 @@ def test_the_papers_hcdm_sums_its_responses_along_the_path(activation):
     frames = np.vstack(X)
     inputs = np.c_[(X[0] - frames.mean(axis=0)) / frames.std(axis=0), np.ones(len(path))]
     outputs = outputs_of(mapper.weights, mapper.architecture, activation, inputs, path)
-    assert_allclose(model.class_scores(X[:1])[0, 2], expit(outputs).sum())
+    assert_allclose(model.class_scores(X[:1])[0, 2], np.sum(0.1 + expit(outputs)))
 
 
 def ratio_loss(responses, priors):

@@ -3,7 +3,7 @@
 from ._mapper import DensityMapper, MapperEmissions, add_response_gradient, respond_all
 from ._perceptron import (
     ACTIVATIONS,
-    LOGISTIC,
+    RAISED_LOGISTIC,
     SQUAREPLUS,
     Adam,
     Architecture,
@@ -16,7 +16,7 @@ from ._predictor import NetworkPredictor, back_propagate
 
 __all__ = [
     "ACTIVATIONS",
-    "LOGISTIC",
+    "RAISED_LOGISTIC",
     "SQUAREPLUS",
     "Adam",
     "Architecture",

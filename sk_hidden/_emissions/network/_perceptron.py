@@ -15,10 +15,13 @@ from ..._jit import kernel, subroutine
 from ..._typing import Array, Integers
 from ..._vectorized import exp
 
-RELU, LOGISTIC, TANH, SQUAREPLUS = range(4)
+RELU, LOGISTIC, TANH, RAISED_LOGISTIC, SQUAREPLUS = range(5)
 ACTIVATIONS = {"relu": RELU, "logistic": LOGISTIC, "tanh": TANH}
 
 _MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.99, 1e-8
+# With no floor, a ratio of mean responses is highest when each network answers only its
+# clearest example, and ignores the rest.
+_FLOOR = 0.1
 _NOISE_POOL = 2**14
 
 
@@ -85,6 +88,9 @@ def activate(values: Array, activation: int) -> None:
     elif activation == TANH:
         for index in range(len(flat)):
             flat[index] = 2.0 * _logistic(2.0 * flat[index]) - 1.0
+    elif activation == RAISED_LOGISTIC:
+        for index in range(len(flat)):
+            flat[index] = _FLOOR + _logistic(flat[index])
     else:
         for index in range(len(flat)):
             x = flat[index]
@@ -103,6 +109,8 @@ def through_activation(slopes: Array, activated: Array, activation: int) -> None
             flat[index] *= y * (one - y)
         elif activation == TANH:
             flat[index] *= one - y * y
+        elif activation == RAISED_LOGISTIC:
+            flat[index] *= (y - _FLOOR) * (1 + _FLOOR - y)
         else:
             flat[index] *= y * y / (one + y * y)
 

@@ -102,6 +102,7 @@ def back_propagate(
     frame_weights: Array,
     feature_weights: Array,
     noise: Array,
+    offsets: Array,
     noise_places: Floats,
     rate: float,
 ) -> Array:
@@ -118,6 +119,9 @@ def back_propagate(
     for step in range(n_steps):
         fill_windows(chunk, frames[step], lags, padding, windows)
         add_noise(windows[n_features + 1 :], noise, noise_places[step])
+        add_noise(windows[:n_features], offsets, noise_places[step])
+        for first in range(n_features + 1, len(windows), n_features):
+            add_noise(windows[first : first + n_features], offsets, noise_places[step])
         errors = add_error_gradient(
             layers,
             architecture.activation,
