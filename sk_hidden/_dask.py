@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 from distributed import Future, KilledWorker, get_worker
 
+from ._jobs import MOST_LOSSES
 from ._ragged import offsets_of, runs
 from ._sequences import Sequences
 from ._threads import ordered_map
@@ -23,7 +24,6 @@ from ._typing import Array, Integers
 from ._workers import Merge, Resident, Result, Task, Workers
 
 _VALUES_PER_SHARD = 2**23
-_MOST_LOSSES = 5  # in a row, of one shard: by then it is what kills the workers
 
 
 def is_on_worker() -> bool:
@@ -122,7 +122,7 @@ class DaskWorkers(Workers):
         return chain.from_iterable(map(cloudpickle.loads, replies))
 
     def _persevere(self, shard: _Shard, order: bytes) -> bytes:
-        for _ in range(_MOST_LOSSES):
+        for _ in range(MOST_LOSSES):
             with suppress(CancelledError, KilledWorker, OSError):
                 return self._ask(shard, order)
             with self._sending:

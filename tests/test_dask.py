@@ -11,8 +11,10 @@ from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_predict
+from sklearn.utils.parallel import delayed
 
 from sk_hidden import HCDMClassifier, HMMClassifier, PHMMClassifier, Sequences, _training
+from sk_hidden._jobs import run_jobs
 from sk_hidden._scaling import Scaling
 from sk_hidden._threads import ordered_map
 from sk_hidden._workers import Batch, hire
@@ -213,3 +215,14 @@ def test_a_killed_worker_changes_nothing(client, data, monkeypatch, tmp_path, is
     assert victim not in client.run(os.getpid).values()
     assert spread.loss_curve_ == model.loss_curve_
     assert_array_equal(spread.class_scores(data[0]), model.class_scores(data[0]))
+
+
+def test_jobs_outlive_the_only_worker_that_has_their_data(client, tmp_path):
+    def die_once_and_sum(values):
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), 9)
+        return values.sum()
+
+    with parallel_config(backend="dask"):
+        assert list(run_jobs([delayed(die_once_and_sum)(np.ones(10_000))], None)) == [10_000]
