@@ -8,7 +8,7 @@ import numpy as np
 from ._typing import Floats, Integers
 
 # The share of a typical margin at which the weighting levels off.
-_SHARE_OF_MARGIN = 0.25
+_SHARE_OF_MARGIN = 0.5
 
 
 class Saturation(NamedTuple):
@@ -34,7 +34,7 @@ def margins_of(scores: Floats, labels: Integers) -> Floats:
 def resolve_saturation(saturation: Any, margins: Floats, weights: Floats) -> Saturation:
     """Check a pair ``(a, b)``, or for ``"auto"`` take one from margins (..., n_sequences)."""
     if isinstance(saturation, str):
-        limit = _SHARE_OF_MARGIN * typical_margin(margins, weights)
+        limit = _SHARE_OF_MARGIN * _typical_margin(margins, weights)
         return Saturation(limit, limit)
     if len(saturation) != 2 or not all(isinstance(x, Real) and 0 < x < np.inf for x in saturation):
         raise ValueError(
@@ -43,7 +43,7 @@ def resolve_saturation(saturation: Any, margins: Floats, weights: Floats) -> Sat
     return Saturation(*map(float, saturation))
 
 
-def typical_margin(margins: Floats, weights: Floats) -> float:
+def _typical_margin(margins: Floats, weights: Floats) -> float:
     """Return the weighted median size of the margins, ties and certainties aside."""
     weights = np.broadcast_to(weights, margins.shape)
     counts = np.isfinite(margins) & (margins != 0) & (weights > 0)

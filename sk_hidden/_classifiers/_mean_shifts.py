@@ -50,41 +50,60 @@ class MeanShifts(NamedTuple):
     def sums_per_gaussian(self) -> int:
         return int(self.precisions.shape[1] * (1 + self.means[0].size))
 
-    def coefficients(self, shifts: Floats) -> Floats:
-        """Return what to multiply a sequence's sums by, for the change in its score."""
+    def coefficients(self, shifts: Floats, tangent: bool = False) -> Floats:
+        """Return what to multiply a sequence's sums by, for the change in its score.
+
+        With ``tangent``, that is the change to first order.
+        """
         linear = multiply(self.precisions, shifts[:, None, ..., None])[..., 0]
-        constant = -np.einsum("gkbi,gbi->gk", linear, self.means + shifts / 2)
+        midpoints = self.means if tangent else self.means + shifts / 2
+        constant = -np.einsum("gkbi,gbi->gk", linear, midpoints)
         return np.dstack([constant, linear.reshape(*constant.shape, -1)])
 
-    def gradient(self, shifts: Floats, sums: Floats) -> Floats:
+    def gradient(self, shifts: Floats | float, sums: Floats) -> Floats:
         """Return the gradient, by the shifts, of the score that these sums stand for."""
         totals = sums[..., 1:].reshape(self.precisions.shape[:-1])
         residuals = totals - sums[..., :1, None] * (self.means + shifts)[:, None]
         return multiply(self.precisions, residuals[..., None])[..., 0].sum(axis=1)
 
 
-def aligned_sums(
-    models: ClassModels, sequences: Sequences, labels: Integers, n_jobs: int | None
-) -> list[tuple[int, Floats]]:
-    """Align each sequence with the class that its label names; the labels are sorted.
+class AlignedSums(NamedTuple):
+    """The sums of some sequences, each under one class: a matrix that is mostly zeros."""
 
-    Returns batches of ``(label, sums)``, with a flat row of the class's sums for each sequence.
-    """
-    model, n_blocks = models.model, models.model.emissions.means.shape[1]
-    batches = models.batches(sequences, labels, np.ones(len(labels)))
-    tasks = (
-        (index, (model.scorers(batch.states, batch.arcs), n_blocks))
-        for index, batch in enumerate(batches)
-    )
-    with hire(batches, models.scaling, model.history, n_jobs) as workers:
-        return list(workers.map(_align_batch, tasks))
+    blocks: list[tuple[slice, Floats]]  # a class's Gaussians, and a flat row for each sequence
+
+    @classmethod
+    def gather(
+        cls, models: ClassModels, sequences: Sequences, labels: Integers, n_jobs: int | None
+    ) -> AlignedSums:
+        """Align each sequence with the class that its label names; the labels are sorted."""
+        model, n_blocks = models.model, models.model.emissions.means.shape[1]
+        first = model.emissions.first_component[models.first_state]
+        batches = models.batches(sequences, labels, np.ones(len(labels)))
+        gaussians = [slice(first[batch.group], first[batch.group + 1]) for batch in batches]
+        tasks = (
+            (index, (model.scorers(batch.states, batch.arcs), n_blocks))
+            for index, batch in enumerate(batches)
+        )
+        with hire(batches, models.scaling, model.history, n_jobs) as workers:
+            return cls(list(zip(gaussians, workers.map(_align_batch, tasks), strict=True)))
+
+    def gains(self, coefficients: Floats) -> Floats:
+        """Return the change in each sequence's score."""
+        return np.concatenate([sums @ coefficients[own].ravel() for own, sums in self.blocks])
+
+    def total(self, weights: Floats, shape: tuple[int, ...]) -> Floats:
+        """Return the weighted total of the sequences' sums."""
+        total, done = np.zeros(shape), 0
+        for own, sums in self.blocks:
+            total[own] += (weights[done : done + len(sums)] @ sums).reshape(-1, *shape[1:])
+            done += len(sums)
+        return total
 
 
-def _align_batch(
-    chunk: Chunk, batch: Batch, scorers: list[Any], n_blocks: int
-) -> tuple[int, Floats]:
+def _align_batch(chunk: Chunk, batch: Batch, scorers: list[Any], n_blocks: int) -> Floats:
     _, statistics = accumulate(chunk, batch, [_BySequence(scorers[0], n_blocks), *scorers[1:]])
-    return batch.group, statistics[0]
+    return statistics[0]
 
 
 class _BySequence(NamedTuple):
