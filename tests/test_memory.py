@@ -33,6 +33,8 @@ def test_memory_does_not_follow_the_number_of_frames(Classifier, mapped, monkeyp
     monkeypatch.setattr(_workers, "_MAX_KEPT_BYTES", 0)
     (X, y), n_few = mapped, 400
     model = Classifier(**QUICK).fit(X[:8], y[:8])
+    if "criterion" in model.get_params():  # "wlrm" has a fixed budget, larger than these frames
+        model.set_params(criterion="likelihood")
     added = sum(x.nbytes for x in X[n_few:])
     assert peak_bytes(model.predict, X) - peak_bytes(model.predict, X[:n_few]) < added / 2
     if Classifier is not GMMHMMClassifier:  # hmmlearn takes a whole class at once
