@@ -9,7 +9,9 @@ from sk_hidden.datasets import load_fsdd
 from sk_hidden.preprocessing import MFCC, Deltas, TrimSilence, normalize_by_group
 
 fsdd = load_fsdd(data_home() / "fsdd")
-frames = make_pipeline(MFCC(10, fmin=100), TrimSilence(), Deltas()).fit_transform(fsdd.data)
+frames = make_pipeline(MFCC(10, fmin=100, fmax=3800), TrimSilence(), Deltas()).fit_transform(
+    fsdd.data
+)
 model = PHMMClassifier(
     13,
     n_mix=1,

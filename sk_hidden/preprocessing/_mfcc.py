@@ -21,7 +21,7 @@ from ._base import SequenceOutputMixin, Stage
 _SAMPLES_PER_BLOCK = 2**16
 _MAX_FRAME_SAMPLES = 2**18
 _PROBED_RECORDINGS = 32
-_PASSBAND = 0.95  # of the Nyquist frequency; above it, resamplers and recorders differ
+_PASSBAND = 0.9  # of the Nyquist frequency; above it, resamplers and recorders differ
 _PCM_STEP = 2.0**-15
 
 
@@ -49,7 +49,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
     fmin : float, default=20.0
         The lower edge of the filters, in hertz.
     fmax : float, default=None
-        Their upper edge. By default, 95 % of the lowest Nyquist frequency in training.
+        Their upper edge. By default, 90 % of the lowest Nyquist frequency in training.
     preemphasis : float, default=0.97
         The share of each sample that is subtracted from the next, which lifts high frequencies.
 
