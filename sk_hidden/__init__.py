@@ -1,30 +1,29 @@
 """scikit-learn classifiers for variable-length sequences."""
 
-from importlib import import_module
-from typing import Any
+from ._classifiers.gmmhmm import GMMHMMClassifier
+from ._classifiers.hcdm import HCDMClassifier
+from ._classifiers.hclp import HCLPClassifier
+from ._classifiers.hcnn import HCNNClassifier
+from ._classifiers.hmm import HMMClassifier
+from ._classifiers.phmm import PHMMClassifier
+from ._persistence import load, save
+from ._pipelines import align, class_scores
+from ._sequences import Sequences, split_sequences
+from ._streaming import stream
 
-_HOMES = {
-    "GMMHMMClassifier": "._classifiers.gmmhmm",
-    "HCDMClassifier": "._classifiers.hcdm",
-    "HCLPClassifier": "._classifiers.hclp",
-    "HCNNClassifier": "._classifiers.hcnn",
-    "HMMClassifier": "._classifiers.hmm",
-    "PHMMClassifier": "._classifiers.phmm",
-    "Sequences": "._sequences",
-    "align": "._pipelines",
-    "class_scores": "._pipelines",
-    "load": "._persistence",
-    "save": "._persistence",
-    "split_sequences": "._sequences",
-    "stream": "._streaming",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(name)
-    try:
-        return getattr(import_module(_HOMES[name], __name__), name)
-    except ModuleNotFoundError as error:
-        raise AttributeError(name) from error
+__version__ = "0.1.0"
+__all__ = [
+    "GMMHMMClassifier",
+    "HCDMClassifier",
+    "HCLPClassifier",
+    "HCNNClassifier",
+    "HMMClassifier",
+    "PHMMClassifier",
+    "Sequences",
+    "align",
+    "class_scores",
+    "load",
+    "save",
+    "split_sequences",
+    "stream",
+]

@@ -17,9 +17,7 @@ import sk_hidden
 from sk_hidden import PHMMClassifier, Sequences, align, class_scores
 from sk_hidden.datasets import make_sequences
 
-NAMES = [
-    name for name in sk_hidden.__all__ if name.endswith("Classifier") and hasattr(sk_hidden, name)
-]
+NAMES = [name for name in sk_hidden.__all__ if name.endswith("Classifier")]
 # hmmlearn pays for each sequence, and the checks bring hundreds of one frame.
 QUICK = {"GMMHMMClassifier": {"max_iter": 1, "tol": 0}}
 ESTIMATORS = [getattr(sk_hidden, name)(**QUICK.get(name, {})) for name in NAMES]

@@ -22,6 +22,7 @@ from .._transitions import Transitions
 from .._typing import Floats, Integers
 from . import _gaussian_plan as auto
 from ._class_models import ClassModels
+from ._discriminative import refine
 from ._sampling import draw
 from ._structure import check_size, or_auto, per_class_constraint
 from .base import BaseSequenceClassifier, Outcome, Structure
@@ -113,8 +114,6 @@ class GaussianClassifier(BaseSequenceClassifier):
     def _refine(self, models: ClassModels, data: TrainingSet) -> ClassModels:
         if self.criterion == "likelihood" or len(self.classes_) == 1:
             return models
-        from ._discriminative import refine
-
         return refine(self, models, data)
 
     def _frame_offset(self) -> float:
