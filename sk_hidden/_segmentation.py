@@ -1,6 +1,6 @@
 """The first segmentation of the training data, made without randomness."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,7 +21,8 @@ def equal_segments(chunk: Chunk, n_states: int) -> Integers:
     return times * n_states // lengths.repeat(lengths)
 
 
-class FirstSegmentation(NamedTuple):
+@dataclass(frozen=True)
+class FirstSegmentation:
     """A guide: equal segments for a chain, and otherwise the nearest of some centroids.
 
     Equal segments of a stationary signal are all alike, and states that start alike stay so.
@@ -60,7 +61,7 @@ def _centroids(data: TrainingSet, sample: Integers, n_cells: int) -> Floats:
 def quantize(frames: Floats, weights: Floats, n_cells: int) -> Floats:
     """Find centroids by splitting the worst cells (Linde, Buzo and Gray, 1980)."""
     centroids = np.average(frames, axis=0, weights=weights)[None]
-    cells = np.zeros(len(frames), dtype=np.intp)
+    cells: Integers = np.zeros(len(frames), dtype=np.intp)
     while len(centroids) < n_cells:
         errors = frames - centroids[cells]
         distortions = np.bincount(cells, weights * np.square(errors).sum(axis=1), len(centroids))

@@ -181,7 +181,7 @@ def _sample(
     keys = (((highs - scaling.center) / scaling.scale) @ mixer + sequences.lengths * np.pi) * 7 % 1
     drawn = []
     for own in classes:
-        own_share = min(1.0, max(share, 2 / weights[own].sum()))
+        own_share = float(np.clip(2 / weights[own].sum(), share, 1.0))
         drawn.append(own[keys[own] <= quantile(keys[own, None], weights[own], own_share) + 1e-9])
     return np.sort(np.concatenate(drawn))
 

@@ -114,7 +114,7 @@ def _as_frames(item: Any, index: int) -> Array:
                 "sk_hidden.preprocessing.MFCC() first in a pipeline."
             )
         if np.ma.isMaskedArray(item):
-            item = item.astype(float).filled(np.nan)
+            item = np.ma.filled(item.astype(float), np.nan)
         try:
             frames = item.to_numpy() if hasattr(item, "to_numpy") else np.asarray(item)
         except ValueError as error:

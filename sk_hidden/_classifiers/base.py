@@ -77,7 +77,9 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments untouched, as scikit-learn requires."""
-        vars(self).update({name: arguments[name] for name in arguments.keys() - {"self"}})
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:

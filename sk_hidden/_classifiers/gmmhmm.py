@@ -162,7 +162,7 @@ class GMMHMMClassifier(GaussianClassifier):
 
 def _cluster_sums(frames: Floats, n_clusters: Integers, emissions: Any) -> list[Floats]:
     """Cluster one state's frames, and return each cluster's sufficient statistics."""
-    cells = np.zeros(0)
+    cells: Integers = np.zeros(0, dtype=np.intp)
     if len(frames):
         cells = nearest(frames, quantize(frames, np.ones(len(frames)), int(n_clusters)))
     return [emissions.monomials(1).sums(frames[cells == cell]) for cell in range(n_clusters)]

@@ -18,11 +18,13 @@ from .._vectorized import exp, log
 from ._dense import LANES, dense_step
 from ._graph import Graph
 
+Index = int | np.integer
+
 _NEGLIGIBLE = 1e-100
 
 
 @subroutine
-def _weigh_arcs(graph: Graph, arc_scores: Floats, frame: int, weights: Floats) -> None:
+def _weigh_arcs(graph: Graph, arc_scores: Floats, frame: Index, weights: Floats) -> None:
     for arc in range(len(weights)):
         weights[arc] = graph.log_weights[arc] + arc_scores[frame, graph.arc_columns[arc]]
 
@@ -40,7 +42,7 @@ def _copy_row(source: Floats, source_row: int, target: Floats, target_row: int) 
 
 
 @subroutine
-def _best_end(graph: Graph, values: Floats, row: int, lenient: bool) -> tuple[int, float, bool]:
+def _best_end(graph: Graph, values: Floats, row: Index, lenient: bool) -> tuple[int, float, bool]:
     """Return the best node to end in, its score, and whether the end weights were waived."""
     best_node, best, free_node, free = 0, -np.inf, 0, -np.inf
     for node in range(len(graph.log_end)):
@@ -64,7 +66,7 @@ def _forward_block(
     work: Floats,
     shares: Floats,
     counts: Floats,
-    row: int,
+    row: Index,
 ) -> None:
     """Carry the log forward values in ``work[0]`` over frames ``start:stop``.
 
@@ -75,7 +77,8 @@ def _forward_block(
     n_nodes, n_steps = np.uint64(work.shape[1]), np.uint64(stop - start)
     first_row, one = np.uint64(row), np.uint64(1)
     for step in range(n_steps):
-        frame, old, here = np.uint64(start) + step, step & one, first_row + step
+        frame, old = np.uint64(start) + step, step & one
+        here: Index = first_row + step
         if len(arc_scores) > 1:
             _weigh_arcs(graph, arc_scores, frame, weights)
         for node in range(n_nodes):
@@ -297,7 +300,8 @@ def viterbi(
         current = np.uint64(last)
         for step in range(stop - first - 1, 0, -1):
             path[first + step] = current
-            best, chosen = -np.inf, np.uint64(0)
+            best = -np.inf
+            chosen: Index = np.uint64(0)
             for other in range(np.uint64(first_arc[current]), np.uint64(first_arc[current + one])):
                 weight = weights[other]
                 if len(arc_scores) > 1:

@@ -72,8 +72,8 @@ class Monomials(NamedTuple):
 def monomials(n_blocks: int, width: int, n_frames: int) -> Monomials:
     """Lay out blocks of ``width`` features from each of ``n_frames`` frames."""
     size = n_frames * width
-    values = 1 + np.arange(n_blocks * size).reshape(n_frames, n_blocks, width)
-    values = values.transpose(1, 0, 2).reshape(n_blocks, size)
+    by_frame = 1 + np.arange(n_blocks * size).reshape(n_frames, n_blocks, width)
+    values = by_frame.transpose(1, 0, 2).reshape(n_blocks, size)
     block, row, column = np.nonzero(np.triu(np.ones((n_blocks, size, size), dtype=bool)))
     products = np.empty((n_blocks, size, size), dtype=np.intp)
     positions = 1 + values.size + np.arange(len(block))
@@ -90,11 +90,11 @@ def multiply(left: Floats, right: Floats) -> Floats:
     return product if left.shape[-1] == 1 else product + left[..., 1:] * right[..., 1:, :]
 
 
-def invert(covariances: Floats) -> tuple[Floats, Floats]:
+def invert(covariances: Array) -> tuple[Floats, Floats]:
     """Return the inverses and the log determinants."""
     size = covariances.shape[-1]
     if size == 1:
-        return 1.0 / covariances, np.log(covariances[..., 0, 0])
+        return np.reciprocal(covariances), np.log(covariances[..., 0, 0])
     if size == 2:
         determinants = covariances[..., 0, 0] * covariances[..., 1, 1] - covariances[..., 0, 1] ** 2
         adjugates = covariances[..., ::-1, ::-1] * np.array([[1.0, -1.0], [-1.0, 1.0]])

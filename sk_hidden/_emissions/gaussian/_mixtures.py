@@ -172,7 +172,8 @@ class GaussianEmissions:
         room = (n_mix - np.diff(self.first_component))[self.owners]
         copies = 1 + ((rank < room) & (counts >= _FEWEST_FRAMES_TO_SPLIT))
         twins, sides = self.repeated(copies), np.zeros(copies.sum())
-        sides[offsets_of(copies)[:-1][copies == 2, None] + [0, 1]] = [-1.0, 1.0]
+        firsts = offsets_of(copies)[:-1][copies == 2]
+        sides[firsts], sides[firsts + 1] = -1.0, 1.0
         steps = _SPLIT_DISTANCE * sides[:, None, None] * widest_deviation(twins.covariances)
         return replace(
             twins,
