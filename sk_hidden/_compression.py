@@ -8,8 +8,8 @@ from ._typing import Floats
 _LEAST_KURTOSIS = 5.0  # a Gaussian has 3, and a Laplace distribution 6
 _LEAST_GAIN = 2.0  # compression must at least halve the misfit
 _LEVELS = (np.arange(100) + 0.5) / 100
-_PIVOTS = [50, 35, 65, 20, 80, 5, 95]  # among the levels
-_KNEES = 2.0 ** -np.arange(15)  # in standard deviations
+_PIVOTS = [50, 35, 65, 20, 80, 10, 90, 5, 95, 1, 98]  # among the levels
+_KNEES = 2.0 ** -np.arange(24)  # in standard deviations
 
 
 def choose_knees(frames: Floats, weights: Floats) -> tuple[Floats, Floats]:
