@@ -15,6 +15,7 @@ from ._structure import topology_name
 _FRAMES_PER_CHUNK = 2**11
 _MOST_SPACING = 32
 _OFFSET_VARIANCE = 0.02
+_MOST_BLUR = 2.0  # more would hide classes that differ only in their dynamics
 
 
 def n_predictor_states(survey: Survey, is_chain: bool) -> int:
@@ -62,6 +63,11 @@ def blurs(data: TrainingSet) -> list[Blur]:
 
     Noise as large as a change from one frame to the next stops a predictor from merely copying
     the past, which would serve every class alike, and leaves it the motion on any longer scale.
+    Many features give more ways to copy, and need more noise, unless the sequences follow no
+    course in time, so that their dynamics may be all there is.
     """
     changes = [usual_changes(data, own, np.array([1])) for own in by_class(data.labels)]
-    return [Blur(float(np.square(own).mean()), _OFFSET_VARIANCE) for own in changes]
+    variances = np.square(changes).mean(axis=1)
+    if topology_name("auto", data.survey) != "ergodic":
+        variances *= max(1, data.sequences.n_features / 2)
+    return [Blur(min(variance, _MOST_BLUR), _OFFSET_VARIANCE) for variance in variances.tolist()]

@@ -32,6 +32,12 @@ def test_classes_that_differ_only_in_their_dynamics(Model):
     assert Model(random_state=0).fit(X[:60], y[:60]).score(X[60:], y[60:]) >= 0.97
 
 
+@pytest.mark.parametrize("Model", PREDICTIVE)
+def test_the_default_noise_leaves_the_dynamics_of_many_features(Model):
+    X, y = make_sequences(100, n_features=16, separation=0, correlation=[0.1, 0.6], random_state=0)
+    assert Model(random_state=0).fit(X[:40], y[:40]).score(X[40:], y[40:]) >= 0.95
+
+
 def test_models_without_a_past_miss_those_dynamics():
     X, y = rotations()
     blind = [
@@ -56,7 +62,7 @@ def test_the_hcnn_learns_what_no_linear_predictor_can():
 
 @pytest.mark.parametrize("Model", ALL)
 def test_the_papers_setting_learns(Model):
-    X, y = make_sequences(40, n_features=3, separation=1, correlation=[-0.5, 0.8], random_state=0)
+    X, y = make_sequences(40, n_features=3, correlation=[-0.5, 0.8], random_state=0)
     model = Model.paper(random_state=0).fit(X[:20], y[:20])
     assert model.score(X[20:], y[20:]) >= 0.9
     assert model.converged_
