@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .._typing import Integers
+from .._typing import Floats, Integers
 from .._wlrm import Saturation
 from ._table import ScoreTable
 
 _MAX_SWEEPS = 10
+_FEWEST_SEQUENCES = 5  # to estimate a standard error from
 
 
 def settle(
@@ -14,9 +15,11 @@ def settle(
 ) -> Integers:
     """Give each class in turn its best structure, with the others held still.
 
-    A class leaves the structure ``home`` only for a gain of ``min_evidence`` standard errors.
-    A gain that rests on one or two sequences is luck, and would not carry over to new ones.
+    A gain that rests on one or two sequences is luck, so a class leaves the structure ``home``
+    only for one of ``min_evidence`` standard errors. Any gain will do where there is twice that
+    evidence that the class's own sequences call for the structure.
     """
+    is_called_for = _preferences(table, home) > 2 * min_evidence
     individual = individual.copy()
     for _ in range(_MAX_SWEEPS):
         before = individual.copy()
@@ -27,8 +30,26 @@ def settle(
             values = saturation.weigh(table.margins(variants, rows))
             gains = values - values[:, [home]]
             totals, errors = table.weights[rows] @ gains, np.sqrt(table.weights[rows] @ gains**2)
-            is_earned = totals > min_evidence * errors
+            is_earned = totals > np.where(is_called_for[label], 0, min_evidence * errors)
             individual[label] = (totals * is_earned).argmax() if is_earned.any() else home
         if np.array_equal(individual, before):
             break
     return individual
+
+
+def _preferences(table: ScoreTable, home: int) -> Floats:
+    """Measure, in standard errors, how much better than ``home`` each structure fits each class.
+
+    A larger model fits every class better, so what the median class gains doesn't count.
+    """
+    weights = table.weights * np.isfinite(table.own_scores).all(axis=1)
+    scores = np.where(weights[:, None] > 0, table.own_scores, 0.0)
+    gains = scores - scores[:, [home]]
+    counts, sums, squares = (
+        np.column_stack([np.bincount(table.labels, weights * x, table.n_classes) for x in values.T])
+        for values in (gains**0, gains, gains**2)
+    )
+    means = sums / np.where(counts > 0, counts, 1)
+    leads = means - np.median(means, axis=0).clip(0)
+    variances = (squares - sums * means) / np.maximum(counts * (counts - 1), 1)
+    return np.where(counts >= _FEWEST_SEQUENCES, leads / np.sqrt(variances.clip(1e-12)), 0.0)

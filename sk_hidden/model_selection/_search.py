@@ -78,7 +78,8 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         Whether to settle the best individual one class at a time, under ``min_evidence``.
     min_evidence : float, default=2.0
         The gain, in standard errors, for which the local search lets a class depart from the
-        best common structure. With 0 it only climbs, and fits more noise.
+        best common structure. Twice this evidence that the class's own sequences fit the new
+        structure better also does. With 0 the search only climbs, and fits more noise.
     refit : bool, default=True
         Whether to fit the chosen structures on all the data, as the methods that predict need.
     n_jobs : int, default=None

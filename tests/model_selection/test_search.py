@@ -21,7 +21,16 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from sk_hidden import HCDMClassifier, HMMClassifier, PHMMClassifier, Sequences, class_scores
+from sk_hidden import (
+    HCDMClassifier,
+    HCLPClassifier,
+    HCNNClassifier,
+    HMMClassifier,
+    PHMMClassifier,
+    Sequences,
+    class_scores,
+)
+from sk_hidden.datasets import make_sequences
 from sk_hidden.model_selection import GeneticStructureSearchCV, wlrm_score, wlrm_scorer
 
 LAGS = {"one": 1, "three": 3, "two": 2}
@@ -61,6 +70,30 @@ def fitted():
 def test_recovers_planted_lags(fitted):
     assert fitted.best_params_ == {"lag": LAGS}
     assert fitted.best_estimator_.lag_.tolist() == list(LAGS.values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_recovers_lags_where_the_means_already_tell_classes_apart(seed):
+    lags = [1, 2, 4, 6]
+    X, y = make_sequences(80, n_classes=4, lag=lags, correlation=0.7, length=50, random_state=seed)
+    found = search(PHMMClassifier(3, n_mix=1), {"lag": lags}).fit(X, y)
+    assert list(found.best_params_["lag"].values()) == lags
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (PHMMClassifier(criterion="likelihood"), {"lag": [1, 3], "n_states": [1, 3]}),
+        (HCLPClassifier(2), {"order": [1, 2, 3]}),
+        (HCNNClassifier(2, random_state=0), {"order": [1, 2, 3]}),
+    ],
+)
+def test_other_models_score_the_same_in_a_mixture_of_structures(model, grid):
+    X, y = echoes(9)
+    found = search(model, grid, local_search=False).fit(X, y)
+    assert found.best_score_ > found.cv_results_["fitness"].max()
+    winner = clone(model).set_params(**found.best_params_)
+    assert found.best_score_ == pytest.approx(held_out_fitness(winner, X, y, found.saturation_))
 
 
 def test_the_best_score_is_that_of_real_fits_with_mixed_structures():
