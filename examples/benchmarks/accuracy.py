@@ -9,10 +9,12 @@ from functools import partial
 import numpy as np
 from _common import MORE, PANEL, load_split, timed
 from scipy.special import log_softmax
+from sklearn.ensemble import VotingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sk_hidden
+from sk_hidden.preprocessing import Deltas
 
 
 def resampled(X, length):
@@ -28,9 +30,19 @@ def minirocket(X):
     return make_pipeline(resample, MiniRocketClassifier(random_state=0))
 
 
+def recipe(X):
+    voters = [
+        ("phmm", sk_hidden.PHMMClassifier()),
+        ("deltas", make_pipeline(Deltas(), sk_hidden.PHMMClassifier())),
+        ("hcdm", sk_hidden.HCDMClassifier(random_state=0)),
+    ]
+    return VotingClassifier(voters, voting="soft")
+
+
 MODELS = {
     "PHMM": lambda X: sk_hidden.PHMMClassifier(),
     "MiniRocket": minirocket,
+    "recipe": recipe,
     "HMM": lambda X: sk_hidden.HMMClassifier(),
 }
 
