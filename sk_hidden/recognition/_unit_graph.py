@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._ragged import offsets_of
+from .._topology import Topology
 from .._typing import Integers
 from ._units import Inventory, Phone
 
@@ -25,6 +27,16 @@ class Layout(NamedTuple):
     first_transitions: Integers  # (n_units + 1,)
     sources: Integers  # (n_transitions,): states
     targets: Integers
+
+    @classmethod
+    def of(cls, topologies: list[Topology]) -> "Layout":
+        """Lay out topologies whose last arcs are their exits."""
+        firsts = offsets_of(np.array([topology.n_states for topology in topologies]))
+        n_arcs = np.array([len(topology.sources) for topology in topologies])
+        sources = np.concatenate([topology.sources for topology in topologies])
+        targets = np.concatenate([topology.targets for topology in topologies])
+        shift = firsts[:-1].repeat(n_arcs)
+        return cls(firsts, offsets_of(n_arcs), sources + shift, targets + shift)
 
 
 class Tail(NamedTuple):

@@ -25,9 +25,23 @@ class Inventory:
     def index(self) -> dict[Phone, int]:
         return {unit: place for place, unit in enumerate((*self.phones, *self.glides))}
 
+    def __getstate__(self) -> dict[str, object]:
+        return {"phones": self.phones, "glides": self.glides}  # skops refuses the index's keys
+
     @property
     def names(self) -> list[Word]:
         return [*self.phones, *(f"{before}-{phone}" for before, phone in self.glides)]
+
+    @property
+    def parents(self) -> list[int]:
+        """For each unit, itself, or if it is an on-glide, the shared one."""
+        shared = [self.index[ANY, phone] for _, phone in self.glides]
+        return [*range(len(self.phones)), *shared]
+
+    @property
+    def phone_units(self) -> list[int]:
+        """For each unit, itself, or if it is an on-glide, the phone that it leads to."""
+        return [*range(len(self.phones)), *(self.index[phone] for _, phone in self.glides)]
 
     @property
     def has_silence(self) -> bool:
@@ -47,7 +61,7 @@ class Inventory:
 
     def with_own_glides(self, pairs: Iterable[tuple[Phone, Phone]], min_count: int) -> Inventory:
         """Add an on-glide for each (phone before, phone) that occurs often enough."""
-        counts = Counter(pair for pair in pairs if pair[1] != SILENCE)
+        counts = Counter(pairs)
         common = sorted(pair for pair, count in counts.items() if count >= min_count)
         return Inventory(self.phones, (*self.glides, *common))
 

@@ -1,0 +1,373 @@
+"""The estimator that turns a stream of frames into a string of words."""
+
+from __future__ import annotations
+
+import math
+import sys
+import warnings
+from collections.abc import Iterable
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._classifiers.hmm import HMMClassifier
+from .._classifiers.phmm import PHMMClassifier
+from .._fitting import all_or_nothing
+from .._sequences import Sequences
+from .._sklearn import Interval, StrOptions
+from .._threads import ordered_map, serial_blas
+from .._typing import Array
+from .._validation import check_sequences
+from ._alignment import Alignment, align_units, cut_segments, describe
+from ._beam import Settings
+from ._decoder import Decoder, decoder_for
+from ._embedded import EmbeddedTraining
+from ._lexicon import Lexicon
+from ._metrics import word_error_rate
+from ._ngram import NGramModel
+from ._text import SILENCE, Word, as_transcripts
+from ._transcripts import Segments
+from ._units import Inventory, pronounce
+
+_LM_WEIGHT_PER_FEATURE = 0.4
+_BEAM_PER_LM_WEIGHT = 11.0
+
+
+class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
+    """Recognise connected words or gestures, after training on transcripts with no time marks.
+
+    The parameters from ``lm_weight`` on, and ``lexicon`` and ``language_model``, may be changed
+    with ``set_params`` after ``fit``, and take effect with no more training. Read more in
+    :doc:`/recognition`.
+
+    Parameters
+    ----------
+    estimator : HMMClassifier or PHMMClassifier
+        Describes the units and their training, and stays unfitted. A per-class dict is keyed by
+        the names in ``units_``. Its ``n_jobs`` and ``verbose`` apply here too. Its ``criterion``,
+        ``compress``, ``end_state``, ``priors`` and ``warm_start`` concern classification alone.
+    lexicon : Lexicon, default=None
+        How words are spelled in phones. With ``units="word"`` it is not read.
+    language_model : NGramModel or int, default=None
+        Which words follow which. A number is the order of a model that ``fit`` estimates from
+        its own transcripts, which keeps cross-validation honest. By default all words are
+        equally likely.
+    units : {"auto", "word", "phone", "demisyllable"}, default="auto"
+        What gets a model. A demisyllable is an on-glide from the phone before, then a
+        stationary part. ``"auto"`` is demisyllables if there is a lexicon, and otherwise words.
+    silence : bool, default=True
+        Whether silence, or rest, may come before, between and after the words.
+    min_glide_count : int, default=10
+        An on-glide heard fewer times than this backs off to the one that its phone shares.
+    lm_weight : float or "auto", default="auto"
+        Multiplies the language model's log probabilities. ``"auto"`` grows with the number of
+        features, as the frames' scores do.
+    word_penalty : float, default=0.0
+        Taken off the score for each word, in nats. More gives fewer insertions.
+    beam : float or "auto", default="auto"
+        Paths further than this behind the best are dropped, in nats. ``np.inf`` or ``None``
+        turns off all pruning, and the search is exact.
+    max_active : int, default=5000
+        The most paths that a finite beam keeps at a frame.
+
+    Attributes
+    ----------
+    units_ : list
+        The units' names: words or phones, ``"<sil>"``, on-glides such as ``"T-UW"``, and shared
+        on-glides such as ``"*-UW"``.
+    n_states_ : ndarray of shape (n_units,)
+        The number of states in each unit.
+    lag_ : ndarray of shape (n_units,)
+        Each unit's lag, which is 0 in an HMM.
+    vocabulary_ : list
+        The words that ``predict`` can give.
+    loss_curve_ : list of float
+        Minus the mean score of a standardised frame, going into each pass at full size.
+    n_iter_ : int
+        The number of those passes.
+    converged_ : bool
+        Whether they stopped because of the estimator's ``tol``.
+    n_features_in_ : int
+        The width of a frame.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names, if they had any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_hidden import HMMClassifier
+    >>> from sk_hidden.recognition import ContinuousRecognizer
+    >>> rng = np.random.default_rng(0)
+    >>> shapes = {"up": np.linspace(1, 5, 12), "down": np.linspace(-1, -5, 12)}
+    >>> def perform(words):
+    ...     signal = np.concatenate([np.zeros(8), *map(shapes.get, words), np.zeros(8)])
+    ...     return signal + rng.normal(0, 0.2, len(signal))
+    >>> transcripts = [rng.choice(["up", "down"], 3) for _ in range(20)]
+    >>> X = [perform(words) for words in transcripts]
+    >>> model = ContinuousRecognizer(HMMClassifier()).fit(X, transcripts)
+    >>> model.predict([perform(["down", "up", "up", "down"])])
+    [['down', 'up', 'up', 'down']]
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        "estimator": [HMMClassifier, PHMMClassifier],
+        "lexicon": [Lexicon, None],
+        "language_model": [NGramModel, Interval(Integral, 1, 10, closed="both"), None],
+        "units": [StrOptions({"auto", "word", "phone", "demisyllable"})],
+        "silence": ["boolean"],
+        "min_glide_count": [Interval(Integral, 1, None, closed="left")],
+        "lm_weight": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
+        "word_penalty": [Interval(Real, None, None, closed="neither")],
+        "beam": [StrOptions({"auto"}), Interval(Real, 0, None, closed="right"), None],
+        "max_active": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        estimator: Any,
+        lexicon: Lexicon | None = None,
+        language_model: NGramModel | int | None = None,
+        units: str = "auto",
+        *,
+        silence: bool = True,
+        min_glide_count: int = 10,
+        lm_weight: float | str = "auto",
+        word_penalty: float = 0.0,
+        beam: float | str | None = "auto",
+        max_active: int = 5000,
+    ) -> None:
+        self.estimator = estimator
+        self.lexicon = lexicon
+        self.language_model = language_model
+        self.units = units
+        self.silence = silence
+        self.min_glide_count = min_glide_count
+        self.lm_weight = lm_weight
+        self.word_penalty = word_penalty
+        self.beam = beam
+        self.max_active = max_active
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train the units from a flat start, by embedded re-estimation.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances. One too short for its transcript is left out, with a warning.
+        y : list of transcripts
+            Each a list of words, or a string of words and spaces.
+
+        Returns
+        -------
+        self
+        """
+        with all_or_nothing(self), serial_blas:
+            self.estimator._validate_params()
+            self._spells_words = self.units != "word" and (
+                self.units != "auto" or self.lexicon is not None
+            )
+            transcripts = as_transcripts(y)
+            utterances = check_sequences(self, X, reset=True, y=transcripts)
+            if not any(transcripts):
+                raise ValueError("The transcripts have no words.")
+            inventory = self._first_inventory(transcripts)
+            training = EmbeddedTraining(self.estimator, self._lexicon, utterances, transcripts)
+            self._acoustic, trained = training.run(inventory, self.min_glide_count)
+            self._estimated = None
+            if isinstance(self.language_model, Integral):
+                order, allowed = int(self.language_model), self._lexicon or ()
+                self._estimated = NGramModel.from_text(transcripts, order, vocabulary=allowed)
+            self.loss_curve_, self.converged_ = trained.loss_curve, trained.converged
+            self.n_iter_ = len(trained.loss_curve)
+            self._decoder()  # so that a language model that cannot work is refused now
+        _warn_too_short(training.too_short)
+        if self.estimator.tol > 0 and not self.converged_:
+            message = f"Training had not converged after max_iter={self.n_iter_} passes."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> list[list[Word]]:
+        """Return the likeliest words in each utterance.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances.
+
+        Returns
+        -------
+        list of lists of words
+        """
+        return self._predict(self._check_input(X))
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the word accuracy: one less the word error rate. Needs the ``speech`` extra.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances.
+        y : list of transcripts
+            What was said.
+
+        Returns
+        -------
+        float
+            At most 1. Insertions can make it negative.
+        """
+        return 1.0 - word_error_rate(y, self.predict(X))
+
+    def align(self, X: Any, y: Any = None) -> list[Alignment]:
+        """Find the frames of each word and each unit.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances.
+        y : list of transcripts, default=None
+            What was said. By default, what ``predict`` hears.
+
+        Returns
+        -------
+        list of Alignment
+            One for each utterance. If it is too short for its transcript, the alignment is
+            empty, with a warning. :func:`write_ctm` saves them.
+        """
+        utterances = self._check_input(X)
+        transcripts = self._predict(utterances) if y is None else as_transcripts(y)
+        paths, names = self._align(utterances, transcripts), self.units_
+        return [describe(*pair, names) for pair in zip(paths, transcripts, strict=True)]
+
+    def segments(self, X: Any, y: Any) -> tuple[Sequences, Array]:
+        """Align the transcripts and cut out every unit, as data for a classifier.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances.
+        y : list of transcripts
+            What was said.
+
+        Returns
+        -------
+        segments : Sequences
+            Views, in which a model that looks back reads the utterance's earlier frames.
+        labels : ndarray of shape (n_segments,)
+            The name of each one's unit, as text.
+        """
+        utterances = self._check_input(X)
+        segments, units = cut_segments(utterances, self._align(utterances, as_transcripts(y)))
+        return segments, np.array(self.units_, dtype=str)[units]
+
+    @property
+    def units_(self) -> list[Word]:
+        """The units' names."""
+        return self._acoustic.inventory.names
+
+    @property
+    def n_states_(self) -> Array:
+        """The number of states in each unit."""
+        return self._acoustic.sizes
+
+    @property
+    def lag_(self) -> Array:
+        """Each unit's lag."""
+        return self._acoustic.model.emissions.lags[self._acoustic.layout.first_states[:-1]]
+
+    @property
+    def vocabulary_(self) -> list[Word]:
+        """The words that ``predict`` can give."""
+        return list(self._decoder().vocabulary)
+
+    @property
+    def _lexicon(self) -> Lexicon | None:
+        if self._spells_words and self.lexicon is None:
+            raise ValueError("Phones and demisyllables need a lexicon.")
+        return self.lexicon if self._spells_words else None
+
+    def _first_inventory(self, transcripts: list[list[Word]]) -> Inventory:
+        """The phones that the transcripts may use, with no on-glide but the shared ones."""
+        lexicon = self._lexicon
+        phones = words = list(_distinct_words(transcripts, lexicon))
+        if lexicon is not None:
+            phones = sorted({phone for word in words for way in lexicon[word] for phone in way})
+        inventory = Inventory(tuple(dict.fromkeys([*phones, *[SILENCE] * self.silence])))
+        has_glides = lexicon is not None and self.units != "phone"
+        return inventory.with_shared_glides() if has_glides else inventory
+
+    def _decoder(self) -> Decoder:
+        model = self.language_model
+        if isinstance(model, Integral):
+            if self._estimated is None or self._estimated.order != model:
+                raise ValueError(f"To estimate a language model of order {model}, fit again.")
+            model = self._estimated
+        return decoder_for(self._acoustic, self._lexicon, model)
+
+    def _settings(self) -> Settings:
+        emissions = self._acoustic.model.emissions
+        usual = max(1.0, _LM_WEIGHT_PER_FEATURE * self.n_features_in_ * emissions.frames_per_score)
+        weight = usual if self.lm_weight == "auto" else float(self.lm_weight)
+        penalty = float(self.word_penalty)
+        if self.beam == "auto":
+            beam = _BEAM_PER_LM_WEIGHT * max(weight, usual) + abs(penalty)
+        else:
+            beam = math.inf if self.beam is None else float(self.beam)
+        max_active = int(self.max_active) if beam < math.inf else sys.maxsize
+        return Settings(weight * math.log(10), penalty, beam, max_active)
+
+    def _check_input(self, X: Any) -> Sequences:
+        check_is_fitted(self)
+        self._validate_params()  # some may have been set since the fit
+        return check_sequences(self, X, reset=False)
+
+    @serial_blas
+    def _predict(self, utterances: Sequences) -> list[list[Word]]:
+        decode = partial(self._decoder().decode, settings=self._settings())
+        each = (utterances[index : index + 1] for index in range(len(utterances)))
+        return list(ordered_map(decode, each, self.estimator.n_jobs))
+
+    def _align(self, utterances: Sequences, transcripts: list[list[Word]]) -> list[Segments | None]:
+        if len(transcripts) != len(utterances):
+            raise ValueError(f"y has {len(transcripts)} transcripts for {len(utterances)} in X.")
+        acoustic, lexicon = self._acoustic, self._lexicon
+        for word, index in _distinct_words(transcripts, lexicon).items():
+            if not pronounce(word, lexicon, acoustic.inventory):
+                raise ValueError(f"{word!r}, in transcript {index}, needs a unit never trained.")
+        paths = align_units(acoustic, lexicon, utterances, transcripts, self.estimator.n_jobs)
+        _warn_too_short(index for index, path in enumerate(paths) if path is None)
+        return paths
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_acoustic")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.target_tags.required = True
+        return tags
+
+
+def _distinct_words(transcripts: list[list[Word]], lexicon: Lexicon | None) -> dict[Word, int]:
+    """Return the first transcript in which each word occurs, if the lexicon has them all."""
+    firsts: dict[Word, int] = {}
+    for index, words in enumerate(transcripts):
+        for word in words:
+            firsts.setdefault(word, index)
+    if lexicon is not None and (missing := [word for word in firsts if word not in lexicon]):
+        named = ", ".join(f"{word!r} (transcript {firsts[word]})" for word in missing[:10])
+        raise ValueError(f"The lexicon lacks {len(missing)} word(s): {named}. Case matters.")
+    return firsts
+
+
+def _warn_too_short(indices: Iterable[int]) -> None:
+    if listed := sorted(indices):
+        warnings.warn(
+            f"Utterances {listed} are too short for their transcripts, and were left out. Each "
+            "state takes at least one frame.",
+            stacklevel=3,
+        )

@@ -1,0 +1,105 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+from sk_hidden import HCLPClassifier, HMMClassifier, PHMMClassifier
+from sk_hidden.preprocessing import Deltas
+from sk_hidden.recognition import Spotter
+
+ANGLES = np.linspace(0, np.pi, 30)
+ARC = 4 * np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+SHAPES = {"over": ARC, "under": -ARC}
+EVENTS = [("over", 200), ("under", 500), ("under", 530), ("over", 560), ("over", 970)]
+
+
+def noisy(signal, seed):
+    return np.random.default_rng(seed).normal(signal, 0.3)
+
+
+Y = list(SHAPES) * 15
+X = [noisy(SHAPES[label], seed) for seed, label in enumerate(Y)]
+STREAM = np.zeros((1000, 2))
+for name, first in EVENTS:
+    STREAM[first : first + 30] = SHAPES[name]
+STREAM = noisy(STREAM, 99)
+
+
+@pytest.fixture(scope="module")
+def classifier():
+    return HMMClassifier(n_states=6).fit(X, Y)
+
+
+def spot(spotter, frames, size=10**9):
+    chunks = (frames[first : first + size] for first in range(0, len(frames), size))
+    return [event for chunk in chunks for event in spotter.update(chunk)] + spotter.finish()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HMMClassifier(),
+        PHMMClassifier(),
+        PHMMClassifier(n_states=6, transitions="observed"),
+        make_pipeline(Deltas(), HMMClassifier(n_states=6)),
+    ],
+    ids=["hmm", "phmm", "observed", "pipeline"],
+)
+def test_events_are_found_however_the_stream_is_cut(model):
+    spotter = Spotter(model.fit(X, Y))
+    found = spot(spotter, STREAM)
+    assert [event.label for event in found] == [label for label, _ in EVENTS]
+    assert_allclose([event[1:3] for event in found], [(t, t + 30) for _, t in EVENTS], atol=7)
+    assert min(event.score for event in found) >= spotter.threshold_
+    spotter.reset()
+    again = spot(spotter, STREAM, size=7)
+    assert [event[:3] for event in again] == [event[:3] for event in found]
+    assert_allclose([event.score for event in again], [event.score for event in found])
+
+
+@pytest.mark.parametrize("max_delay", [0, 10, 50])
+def test_the_delay_is_bounded(classifier, max_delay):
+    spotter = Spotter(classifier, max_delay=max_delay)
+    delays = [
+        spotter.n_frames - event.end for frame in STREAM[:700] for event in spotter.update(frame)
+    ]
+    assert delays == [max_delay] * 4
+
+
+def test_memory_does_not_grow(classifier):
+    spotter, sizes = Spotter(classifier), []
+    for _ in range(12):
+        assert len(spotter.update(np.roll(STREAM, 100, axis=0)[150:])) == 4
+        sizes.append(len(pickle.dumps(spotter)))
+    assert sizes[-1] < sizes[1] + 100
+
+
+def test_steady_signals_and_half_events_raise_no_alarm(classifier):
+    steady = np.repeat([[0, 0], ARC[0], [0, 0], ARC[15], [30, 30]], 1000, axis=0)
+    half = np.concatenate([np.zeros((100, 2)), ARC[:15], np.zeros((100, 2))])
+    assert spot(Spotter(classifier), noisy(np.concatenate([steady, half]), 0)) == []
+
+
+def test_a_high_threshold_finds_nothing(classifier):
+    assert spot(Spotter(classifier, threshold=1e4), STREAM) == []
+
+
+def test_recordings_of_a_look_alike_silence_it(classifier):
+    stream = noisy(np.concatenate([STREAM[:200] * 0, 0.85 * ARC, STREAM[:99] * 0, -ARC]), 0)
+    assert [event.label for event in spot(Spotter(classifier), stream)] == ["over", "under"]
+    background = [noisy(0.85 * ARC, seed) for seed in range(20)]
+    assert [event.label for event in spot(Spotter(classifier, background), stream)] == ["under"]
+
+
+def test_bad_input(classifier):
+    with pytest.raises(NotFittedError):
+        Spotter(HMMClassifier())
+    with pytest.raises(ValueError, match="HCLPClassifier does not give"):
+        Spotter(HCLPClassifier().fit(X, Y))
+    with pytest.raises(ValueError, match="'max_delay' parameter"):
+        Spotter(classifier, max_delay=-1)
+    with pytest.raises(ValueError, match="NaN"):
+        Spotter(classifier).update([[0.0, np.nan]])
