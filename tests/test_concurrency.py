@@ -141,7 +141,7 @@ import numpy as np
 from sk_hidden import *
 from sk_hidden import model_selection, preprocessing, recognition
 from sk_hidden._scaling import Scaling, _standardize
-scaling = Scaling(*np.array([[1.0], [2.0], [0.0], [9.0]]))
+scaling = Scaling.linear(np.array([1.0]), np.array([2.0]), reach=9.0)
 chunk = scaling.pack(Sequences.from_arrays([np.full((1, 1), 7.0)]))
 print(chunk.buffer, _standardize.stats.cache_path)
 """
