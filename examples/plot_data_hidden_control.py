@@ -53,7 +53,6 @@ comparisons = {
         everything,
         {
             "HMM": (HMMClassifier.paper(), 94.0, 84.5),
-            "HCDM": (HCDMClassifier.paper(), np.nan, np.nan),
             "HCNN": (HCNNClassifier.paper(), 38.2, 34.7),
             "HCLP": (HCLPClassifier.paper(), 14.7, 14.3),
             "HCLP, order 4": (HCLPClassifier.paper(order=4), np.nan, 9.4),
@@ -84,6 +83,12 @@ for title, (used, rows) in comparisons.items():
         print(f"{name:<16}{quoted}" + "".join(f"{as_text(*limits):>13}" for limits in found))
 
 # %%
+# The paper ran its HCDM on three letters only. Here are all 26, at our defaults.
+
+training, test = accuracies(run(HCDMClassifier(), everything), everything)
+print(f"HCDM   train {as_text(*training)}   test {as_text(*test)}")
+
+# %%
 # Does the HCNN use its past?
 # ---------------------------
 # The paper suspects that the network ignores the past frames, and only looks up a mean for each
@@ -104,7 +109,7 @@ for setting, blanked in {
 # -----------------------------
 
 figure, axes = plt.subplots(
-    1, 2, figsize=(9, 4), sharey=True, width_ratios=[5, 3], layout="constrained"
+    1, 2, figsize=(9, 4), sharey=True, width_ratios=[4, 3], layout="constrained"
 )
 for ax, (title, rows) in zip(axes, bars.items(), strict=True):
     for place, (published, found) in enumerate(rows.values()):

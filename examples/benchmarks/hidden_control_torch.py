@@ -10,7 +10,7 @@ from _common import load_split, report, timed
 from torch import nn
 
 from sk_hidden import HCDMClassifier, HCNNClassifier
-from sk_hidden._classifiers._hcdm_objectives import MARGIN, SHARPNESS
+from sk_hidden._classifiers._hcdm_objectives import MARGIN, RARITY, SHARPNESS
 from sk_hidden._classifiers._hcdm_training import OFFSET_NOISE, SEQUENCES_PER_STEP
 from sk_hidden._classifiers._hcnn_training import FRAMES_PER_STEP, LEAST_STEPS_PER_PASS
 from sk_hidden._classifiers._networks import N_GUIDED_PASSES
@@ -123,7 +123,8 @@ def fit_hcdm(X, y):
     sizes = torch.from_numpy(np.vstack(X).std(axis=0)).float()
     networks = Mappers(len(sizes), n_classes)
     adam = torch.optim.Adam(networks.parameters(), HCDM.learning_rate, BETAS)
-    offsets = torch.bincount(labels).log() - MARGIN * nn.functional.one_hot(labels)
+    counts = torch.bincount(labels)
+    offsets = RARITY * counts.log() - MARGIN * nn.functional.one_hot(labels)
     for n_passes in range(N_GUIDED_PASSES + HCDM.max_iter):
         for batch in torch.randperm(len(X)).split(max(SEQUENCES_PER_STEP)):
             inputs, lengths = stack([X[index] for index in batch.tolist()])
@@ -134,7 +135,7 @@ def fit_hcdm(X, y):
             paths = equal_segments(lengths).expand(n_classes, -1) if is_guided else None
             logits = SHARPNESS * networks(inputs, lengths, paths) + offsets[batch]
             adam.zero_grad()
-            nn.functional.cross_entropy(logits, labels[batch]).backward()
+            nn.functional.cross_entropy(logits, labels[batch], 1 / counts).backward()
             adam.step()
 
     @torch.no_grad()

@@ -20,7 +20,7 @@ _MOST_BLUR = 2.0  # more would hide classes that differ only in their dynamics
 
 def n_predictor_states(survey: Survey, is_chain: bool) -> int:
     # Where arcs are free and lead anywhere, more states let every class explain every signal.
-    return int(np.clip(survey.median_length // 2, 1, 16)) if is_chain else 1
+    return int(np.clip(survey.median_length // 2.5, 1, 16)) if is_chain else 1
 
 
 def n_mapper_states(survey: Survey, is_chain: bool) -> int:

@@ -10,21 +10,27 @@ from .._typing import Floats, Integers
 
 SHARPNESS = 8.0  # log odds for each unit of mean response
 MARGIN = 3.0  # log odds by which the right class must win, or easy data would teach nothing
+RARITY = 2 / 3  # the share of the log odds against a rare class that is added to its margin
 NEGLIGIBLE = 1e-3  # a probability too small to be worth its back-propagation
 
 
 class LogLoss:
-    """The cross-entropy of a softmax over the classes, for data that follow the priors."""
+    """The cross-entropy of a softmax over the classes, each of which weighs the same.
 
-    def __init__(self, labels: Integers, priors: Floats) -> None:
-        self._labels, self._log_priors = labels, np.log(np.maximum(priors, 1e-6))
-        self.weights = (priors / np.bincount(labels))[labels]
+    A few examples show only part of a class, so the rarer it is, the wider the margin by which
+    it must win.
+    """
+
+    def __init__(self, labels: Integers) -> None:
+        counts = np.bincount(labels)
+        self._labels, self._head_starts = labels, RARITY * np.log(counts)
+        self.weights = 1 / (len(counts) * counts[labels])
         self._losses = np.zeros(len(labels))
 
     def slopes(self, sequences: Integers, responses: Floats) -> Floats:
         """Note the responses, (n_sequences, n_classes); return the loss's derivatives by them."""
         own = np.arange(len(sequences)), self._labels[sequences]
-        logits = SHARPNESS * responses + self._log_priors
+        logits = SHARPNESS * responses + self._head_starts
         logits[own] -= MARGIN
         logits -= logits.max(axis=1, keepdims=True)
         odds = np.exp(logits)

@@ -50,8 +50,8 @@ class HCDMClassifier(NetworkClassifier):
         How many of the frames just before it the network sees along with a frame. ``"auto"``
         takes a few, further apart in longer sequences.
     objective : {"log_loss", "ratio"}, default="log_loss"
-        Each sequence's cross-entropy, or the paper's ratio of mean responses, which counts every
-        class alike whatever the priors.
+        Each sequence's cross-entropy, or the paper's ratio of mean responses. Both weigh the
+        classes equally, and ``priors`` comes in at prediction.
     input_noise : float, default=0.5
         The standard deviation of the noise that training adds to the standardised inputs.
     learning_rate : float, default=0.01
@@ -170,8 +170,7 @@ class HCDMClassifier(NetworkClassifier):
         return Outcome(trainer.models, loss_curve, schedule.converged)
 
     def _trainer(self, models: ClassModels, data: TrainingSet) -> Trainer:
-        is_ratio = self.objective == "ratio"
-        objective = Ratio(data.labels) if is_ratio else LogLoss(data.labels, self.class_prior_)
+        objective = Ratio(data.labels) if self.objective == "ratio" else LogLoss(data.labels)
         return Trainer(models, data, objective, float(self.input_noise), self._seed())
 
     @property

@@ -12,6 +12,7 @@ from .._typing import Array, Floats, Integers
 
 _VARIANCE_FLOOR = 1e-4
 _USUAL_VARIANCE = 0.1  # of an error in a standardised feature, for a class with few frames
+_FRAMES_OVERFITTED = 6.0
 _POOLED_FRAMES_PER_FEATURE = 10.0  # what the class's covariance is worth in a state's
 
 
@@ -41,15 +42,16 @@ class ErrorMeasure(NamedTuple):
             return self
         n_features = scatters.shape[1]
         identity = np.eye(n_features)
+        # Errors in training understate those to come, the more so the fewer frames a state has.
+        scatters = scatters * (1 + _FRAMES_OVERFITTED / max(counts.mean(), 1.0))
         prior = n_features * _USUAL_VARIANCE * identity
         pooled = (scatters.sum(axis=0) + prior) / (counts.sum() + n_features)
         strength = _POOLED_FRAMES_PER_FEATURE * n_features
         covariances = (scatters + strength * pooled) / (counts + strength)[:, None, None]
         factors = np.linalg.cholesky(covariances + _VARIANCE_FLOOR * identity)
         # Counted from the floor, no penalty is negative.
-        deviations = factors.diagonal(axis1=1, axis2=2) / np.sqrt(_VARIANCE_FLOOR)
-        transforms = np.linalg.inv(factors) / np.sqrt(2)
-        return ErrorMeasure(transforms, np.log(deviations).sum(axis=1), True)
+        variances = np.square(factors.diagonal(axis1=1, axis2=2)) / _VARIANCE_FLOOR
+        return ErrorMeasure(np.linalg.inv(factors), np.log(variances).sum(axis=1), True)
 
 
 def scatter_by_state(columns: Array, weights: Floats, states: Integers, n_states: int) -> Floats:

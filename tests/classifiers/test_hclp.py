@@ -79,14 +79,14 @@ def test_alpha_is_a_ridge_for_each_standardised_frame():
     assert_allclose(model.coefs_[0], 0, atol=1e-6)
 
 
-def test_a_whitened_score_is_a_gaussian_log_density_less_a_constant():
+def test_a_whitened_score_is_twice_a_gaussian_log_density_less_a_constant():
     rng = np.random.default_rng(0)
     covariances = [[[1, 0.8], [0.8, 1]], [[2, -0.5], [-0.5, 0.5]]]
     train = [rng.multivariate_normal([0, 0], covariance, 50_000) for covariance in covariances]
     model = HCLPClassifier(n_states=1, order=0, alpha=0).fit(train, [0, 1])
     frames = rng.normal(size=(20, 2))
     densities = [multivariate_normal(x.mean(axis=0), np.cov(x.T)).logpdf(frames) for x in train]
-    gaps = model.class_scores(frames[:, None]) - np.transpose(densities)
+    gaps = model.class_scores(frames[:, None]) / 2 - np.transpose(densities)
     assert_allclose(gaps, gaps.mean(), atol=0.03)
 
 

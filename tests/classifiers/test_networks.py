@@ -81,15 +81,15 @@ def test_the_papers_hcdm_sums_its_responses_along_the_path(activation):
     assert_allclose(model.class_scores(X[:1])[0, 2], np.sum(0.1 + expit(outputs)))
 
 
-def ratio_loss(responses, priors):
+def ratio_loss(responses):
     means = np.array([responses[y == label].mean(axis=0) for label in range(3)])
     return 3 - np.sum(means.diagonal() / means.sum(axis=1))
 
 
-def log_loss(responses, priors):
+def log_loss(responses):
     logits = _hcdm_objectives.SHARPNESS * responses - _hcdm_objectives.MARGIN * np.eye(3)[y]
-    own = log_softmax(logits + np.log(priors), axis=1)[np.arange(len(y)), y]
-    return -sum(priors[label] * own[y == label].mean() for label in range(3))
+    own = log_softmax(logits + 2 / 3 * np.log(np.bincount(y)), axis=1)[np.arange(len(y)), y]
+    return -np.mean([own[y == label].mean() for label in range(3)])
 
 
 @pytest.fixture
@@ -100,7 +100,7 @@ def exact(monkeypatch):
 def untrained_hcdm(**parameters):
     """A trainer without noise, all the data as one chunk, and the models for any weights."""
     model = HCDMClassifier([2, 3, 3], hidden_units=3, context=1, input_noise=0, **BRIEF)
-    model.set_params(topology="linear", priors=[0.2, 0.3, 0.5], learning_rate=1e-3, **parameters)
+    model.set_params(topology="linear", learning_rate=1e-3, **parameters)
     models, table = model.fit(X, y)._models, model._models.model.emissions
     data = TrainingSet.of(Sequences.from_arrays(X), y, np.ones(len(y)))
 
@@ -121,7 +121,7 @@ def test_the_discriminative_gradient(objective, loss, activation):
 
     def loss_at(weights):
         scores = models_of(weights).scores(data.sequences).own
-        return loss(scores / data.sequences.lengths[:, None], [0.2, 0.3, 0.5])
+        return loss(scores / data.sequences.lengths[:, None])
 
     gradient, chunk = np.zeros_like(weights), data.survey.scaling.pack(data.sequences, 1)
     trainer.add_gradient(weights, chunk, np.arange(len(y)), gradient)
@@ -134,7 +134,6 @@ def test_the_discriminative_gradient(objective, loss, activation):
 def test_the_gradient_on_the_first_segmentation():
     trainer, data, weights, models_of = untrained_hcdm()
     chunk = data.survey.scaling.pack(data.sequences, 1)
-    priors = np.array([0.2, 0.3, 0.5])
 
     def loss_at(weights):
         table = models_of(weights).model.emissions.score(chunk)
@@ -146,8 +145,8 @@ def test_the_gradient_on_the_first_segmentation():
                 means[index, label] = own[is_wanted].mean()
                 if label == y[index]:
                     gaps = np.where(is_wanted, -np.inf, own).max(axis=1) - own[is_wanted]
-                    contrast += np.logaddexp(0, gaps).mean() * priors[label] / np.sum(y == label)
-        return log_loss(means, priors) + CONTRAST * contrast
+                    contrast += np.logaddexp(0, gaps).mean() / 3 / np.sum(y == label)
+        return log_loss(means) + CONTRAST * contrast
 
     gradient, guide = np.zeros_like(weights), FirstSegmentation([None] * 3)
     trainer.add_gradient(weights, chunk, np.arange(len(y)), gradient, guide)
