@@ -36,7 +36,8 @@ def resolve_saturation(saturation: Any, margins: Floats, weights: Floats) -> Sat
     if isinstance(saturation, str):
         limit = _SHARE_OF_MARGIN * _typical_margin(margins, weights)
         return Saturation(limit, limit)
-    if len(saturation) != 2 or not all(isinstance(x, Real) and 0 < x < np.inf for x in saturation):
+    is_limit = [isinstance(x, Real) and 0 < float(x) < np.inf for x in saturation]
+    if is_limit != [True, True]:
         raise ValueError(
             f"saturation must be 'auto' or two positive numbers (a, b), not {saturation!r}."
         )

@@ -119,6 +119,17 @@ def test_mends_a_model_that_is_wrong_for_the_data():
     assert fit(model, *train).score(*test) > 0.65
 
 
+def test_a_large_training_set_is_thinned_before_it_is_scored(monkeypatch):
+    shapes, among = [], Contests.among
+    monkeypatch.setattr(_discriminative, "_MAX_SCORES", 100)
+    monkeypatch.setattr(
+        Contests, "among", lambda logits, *rest: shapes.append(logits.shape) or among(logits, *rest)
+    )
+    X, y = drifting()
+    assert np.isfinite(fit(MODELS[0], X, y, priors=[0, 1, 1]).class_scores(X)).all()
+    assert shapes == [(30, 3)]
+
+
 def test_does_little_harm_to_a_model_that_is_right():
     rng = np.random.default_rng(0)
     y = np.arange(4060) % 2

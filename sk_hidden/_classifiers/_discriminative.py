@@ -21,6 +21,7 @@ from ._mean_shifts import AlignedSums, MeanShifts
 
 _STIFFNESS = 0.2  # the cost of a shift, in sequences that each lose what it takes from their class
 _BEAM = 6.0  # a rival further than this from deciding a sequence keeps its score
+_MAX_SCORES = 2**22
 _MAX_SUMS = 2**24
 _MAX_STEPS = 25
 
@@ -28,22 +29,24 @@ _MAX_STEPS = 25
 def refine(estimator: Any, models: ClassModels, data: TrainingSet) -> ClassModels:
     """Return the models with their means moved to tell the classes apart."""
     emissions = models.model.emissions
-    scores = models.scores(data.sequences, estimator.n_jobs).comparable
     weights = follow_priors(data.weights, data.labels, estimator.class_prior_)
-    saturation = resolve_saturation("auto", margins_of(scores, data.labels), weights)
+    kept, weights = _thin(data.labels, weights, 1 + len(weights) * data.n_classes // _MAX_SCORES)
+    sequences, labels, n_jobs = data.sequences[kept], data.labels[kept], estimator.n_jobs
+    scores = models.scores(sequences, n_jobs).comparable
+    saturation = resolve_saturation("auto", margins_of(scores, labels), weights)
     temperature = max(1.0, saturation.a / 2)  # any less would claim more than the likelihood does
     with np.errstate(divide="ignore"):
         logits = scores / temperature + np.log(estimator.class_prior_)
 
     quadratics = MeanShifts.of(emissions)
     n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian
-    contests = Contests.among(logits, data.labels, weights, n_sums)
+    contests = Contests.among(logits, labels, weights, n_sums)
     if len(contests.rows) == 0:
         return models
-    sequences, n_jobs = data.sequences[contests.rows], estimator.n_jobs
+    sequences, labels = sequences[contests.rows], labels[contests.rows]
     objective = Objective(
         contests,
-        AlignedSums.gather(models, sequences, data.labels[contests.rows], n_jobs),
+        AlignedSums.gather(models, sequences, labels, n_jobs),
         AlignedSums.gather(models, sequences[contests.entered], contests.rivals, n_jobs),
         quadratics,
         _reach(models, data.survey.median_length, temperature),
@@ -74,7 +77,7 @@ class Contests(NamedTuple):
     Contests are sorted by their true class, and entries by their rival.
     """
 
-    rows: Integers  # (n_contests,): the sequence's place in the training data
+    rows: Integers  # (n_contests,): the sequence's row in the table of logits
     weights: Floats
     own_logits: Floats
     outsiders: Floats  # the log-sum of the logits of the rivals that aren't entered
@@ -115,7 +118,7 @@ def _thin(labels: Integers, weights: Floats, stride: int) -> tuple[Integers, Flo
         return np.arange(len(labels)), weights
     kept = np.concatenate([own[::stride] for own in by_class(labels)])
     before, after = (np.bincount(labels[k], weights[k])[labels[kept]] for k in (slice(None), kept))
-    return kept, weights[kept] * before / after
+    return kept, weights[kept] * before / np.where(after > 0, after, 1)
 
 
 class Objective(NamedTuple):

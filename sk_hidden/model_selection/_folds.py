@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.parallel import delayed
 
+from .._jobs import run_jobs
 from .._pipelines import class_scores
 from .._progress import progress
 from .._sklearn import check_method_params, safe_indexing
@@ -38,7 +39,7 @@ def score_folds(
 ) -> Iterator[tuple[Floats, Floats]]:
     """Yield each fold's scores, (n_candidates, n_test, n_classes), and its times to fit."""
     tasks = (delayed(_fit_and_score)(model, data, *s) for s, model in product(splits, candidates))
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(tasks)
+    results = run_jobs(list(tasks), n_jobs)
     results = progress(results, "Fitting structures", verbose, len(splits) * len(candidates))
     while fold := list(islice(results, len(candidates))):
         scores, times = map(np.array, zip(*fold, strict=True))
