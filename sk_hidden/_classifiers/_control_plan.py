@@ -18,13 +18,9 @@ _OFFSET_VARIANCE = 0.02
 _MOST_BLUR = 2.0  # more would hide classes that differ only in their dynamics
 
 
-def n_predictor_states(survey: Survey, is_chain: bool) -> int:
+def n_states(survey: Survey, is_chain: bool, most: int) -> int:
     # Where arcs are free and lead anywhere, more states let every class explain every signal.
-    return int(np.clip(survey.median_length // 2.5, 1, 16)) if is_chain else 1
-
-
-def n_mapper_states(survey: Survey, is_chain: bool) -> int:
-    return int(np.clip(survey.median_length // 3, 1, 8)) if is_chain else 1
+    return int(np.clip(survey.median_length // 2.5, 1, most)) if is_chain else 1
 
 
 def lags(n_past: Any, topology: Any, survey: Survey) -> Integers:

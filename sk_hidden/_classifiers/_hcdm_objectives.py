@@ -9,7 +9,7 @@ import numpy as np
 from .._typing import Floats, Integers
 
 SHARPNESS = 8.0  # log odds for each unit of mean response
-MARGIN = 3.0  # log odds by which the right class must win, or easy data would teach nothing
+MARGIN = 6.0  # log odds by which the right class must win, or easy data would teach nothing
 RARITY = 2 / 3  # the share of the log odds against a rare class that is added to its margin
 NEGLIGIBLE = 1e-3  # a probability too small to be worth its back-propagation
 

@@ -38,7 +38,7 @@ class PredictiveClassifier(BaseSequenceClassifier):
         return bool(self.compress) and self.error == "whitened" and self.energy_feature is None
 
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
-        return auto.n_predictor_states(survey, is_chain)
+        return auto.n_states(survey, is_chain, most=16)
 
     def _lags(self, survey: Survey, structure: Structure) -> list[Integers]:
         return [auto.lags(order, self.topology, survey) for order in structure["order"]]

@@ -54,7 +54,7 @@ class HCDMClassifier(NetworkClassifier):
         classes equally, and ``priors`` comes in at prediction.
     input_noise : float, default=0.5
         The standard deviation of the noise that training adds to the standardised inputs.
-    learning_rate : float, default=0.01
+    learning_rate : float, default=0.005
         The size of Adam's first steps.
     $compress
     $topology
@@ -109,7 +109,7 @@ class HCDMClassifier(NetworkClassifier):
         context: int | str = "auto",
         objective: str = "log_loss",
         input_noise: float = 0.5,
-        learning_rate: float = 0.01,
+        learning_rate: float = 0.005,
         compress: bool = True,
         topology: Any = "auto",
         end_state: str = "last",
@@ -131,7 +131,7 @@ class HCDMClassifier(NetworkClassifier):
         return bool(self.compress)
 
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
-        return auto.n_mapper_states(survey, is_chain)
+        return auto.n_states(survey, is_chain, most=8)
 
     def _start(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
