@@ -278,7 +278,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         """Return the held-out scores, and each structure's mean time to fit."""
         candidates = [clone(self.estimator).set_params(**structure) for structure in structures]
         for _, classifier in map(final_step, candidates):
-            if hasattr(classifier, "criterion"):  # refinement would tie the classes together
+            if "criterion" in classifier.get_params():  # refinement would tie the classes together
                 classifier.set_params(criterion="likelihood")
         labels = data.classes.searchsorted(data.y)
         times = []

@@ -22,6 +22,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sk_hidden import (
+    GMMHMMClassifier,
     HCDMClassifier,
     HCLPClassifier,
     HCNNClassifier,
@@ -84,6 +85,7 @@ def test_recovers_lags_where_the_means_already_tell_classes_apart(seed):
     ("model", "grid"),
     [
         (PHMMClassifier(criterion="likelihood"), {"lag": [1, 3], "n_states": [1, 3]}),
+        (GMMHMMClassifier(n_mix=1, max_iter=2, tol=0, random_state=0), {"n_states": [1, 2, 3]}),
         (HCLPClassifier(2), {"order": [1, 2, 3]}),
         (HCNNClassifier(2, random_state=0), {"order": [1, 2, 3]}),
     ],
