@@ -1,5 +1,6 @@
 """hmmlearn's ``GMMHMM``, kept from its three ways of failing."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -31,7 +32,8 @@ class GuardedGMMHMM(GMMHMM):
         self.n_iter, self.min_covar = max_iter, max(floor, 1e-10)
         least_gain = tol * len(chunk.rows) if tol else -np.inf
         self.monitor_ = _QuietMonitor(least_gain, max_iter, verbose=False)
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Setting the shape", module="hmmlearn")  # NumPy 2.5
             self.fit(chunk.buffer, chunk.lengths)
         self.totals = list(self.monitor_.history)
         self.has_settled = bool((np.diff(self.totals[-2:]) < least_gain).any())
