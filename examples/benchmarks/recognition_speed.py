@@ -18,9 +18,10 @@ from _common import report, timed
 
 from sk_hidden.recognition import Lexicon, NGramModel, word_error_rate
 
-N_WORDS, N_SENTENCES = 20_000, 66_000
+N_WORDS, N_SENTENCES = 20_000, 70_000
 
-_an4.recognizer().fit(_an4.features(train)[:20], train.target[:20]).predict(_an4.features(test)[:1])
+X_few = _an4.features(test)[:20]  # compiles the kernels
+_an4.recognizer().set_params(units="word").fit(X_few, test.target[:20]).predict(X_few)
 seconds, model = timed(lambda: _an4.recognizer().fit(_an4.features(train), train.target), repeats=1)
 print(f"Training: {seconds:.1f} s, {_an4.duration(train) / seconds:.0f}x real time", flush=True)
 

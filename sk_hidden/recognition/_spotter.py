@@ -17,7 +17,10 @@ from .._streaming import Stream
 from ._background import fit_background
 from ._spotting import Detection, Listener, Rules
 
-_NATS_PER_FEATURE, _LEAST_NATS, _LEAST_MARGIN = 0.12, 1.5, 3.0
+# In nats for each feature: the margin of a frame, and the threshold for each state of a class.
+# With recordings of the background to rely on, less is asked of an event itself.
+_WITHOUT_RECORDINGS, _WITH_RECORDINGS = (0.18, 0.12), (0.24, 0.04)
+_FEWEST_FEATURES = 14  # a few features still tell states well apart
 
 
 class Spotter:
@@ -88,10 +91,9 @@ class Spotter:
                 "PHMMClassifier, HMMClassifier or GMMHMMClassifier."
             )
         n_values = last.n_features_in_ * models.model.emissions.frames_per_score
-        nats = max(_NATS_PER_FEATURE * n_values, _LEAST_NATS)
-        # With recordings to rely on, less is asked of an event itself.
-        trust = 1 if background is None else 2
-        margin, usual = max(nats * trust, _LEAST_MARGIN), nats * last.n_states_.mean() / trust
+        rates = _WITHOUT_RECORDINGS if background is None else _WITH_RECORDINGS
+        margin, per_state = np.multiply(rates, max(n_values, _FEWEST_FEATURES))
+        usual = per_state * last.n_states_.mean()
         max_stay = math.ceil(2.5 * max(last._survey.median_length / last.n_states_.min(), 1))
         recorded = None
         if background is not None:
