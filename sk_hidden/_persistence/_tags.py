@@ -59,7 +59,7 @@ _SCIKIT_LEARN = {
     "decomposition": ["PCA", "TruncatedSVD"],
     "discriminant_analysis": ["LinearDiscriminantAnalysis"],
     "feature_selection": ["VarianceThreshold"],
-    "impute": ["SimpleImputer"],
+    "impute": ["MissingIndicator", "SimpleImputer"],
     "model_selection": [
         "GroupKFold",
         "GroupShuffleSplit",

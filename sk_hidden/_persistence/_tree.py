@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array
+from ._indices import check_indices
 from ._migrations import migrate
 from ._objects import build, fields_of
 from ._tags import class_of, tag_of
@@ -61,7 +62,9 @@ def decode(tree: Any, read_array: Callable[[int], Array], version: int) -> Any:
             case {"object": str(tag), "fields": dict(nodes)}:
                 fields = {name: visit(field) for name, field in nodes.items()}
                 tag, fields = migrate(tag, fields, version)
-                return build(class_of(tag), fields)
+                built = build(class_of(tag), fields)
+                check_indices(tag, built)
+                return built
             case {"value": str(tag), "parts": list(parts)} if tag in FORMS:
                 return FORMS[tag].join(*visit(parts))
             case dict():

@@ -3,8 +3,10 @@
 import json
 import os
 import pickle
+import shutil
 import zipfile
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -178,3 +180,44 @@ def test_an_older_file_is_migrated_and_a_current_one_is_not(model_and_input, pat
 def test_a_parameter_newer_than_the_file_gets_its_default(path):
     rewrite(path, lambda document, _: document["model"]["fields"].pop("max_iter"))
     assert load(path).max_iter == HMMClassifier().max_iter
+
+
+@pytest.mark.parametrize(
+    ("kind", "tag", "field", "wrong"),
+    [
+        *[
+            (*place, wrong)
+            for place in [
+                ("hmm", "topology", "sources"),
+                ("hmm", "topology", "targets"),
+                ("hmm", "transitions", "sources"),
+                ("hmm", "gaussian-emissions", "owners"),
+                ("hmm", "gaussian-emissions", "units"),
+                ("recognizer", "ngram-level", "contexts"),
+                ("recognizer", "ngram-level", "last_words"),
+            ]
+            for wrong in (-1, 10**6)
+        ],
+        ("phmm", "gaussian-emissions", "lags", -1),
+        ("hclp", "linear-predictor", "lags", -1),
+    ],
+)
+def test_an_index_out_of_range_is_refused(kind, tag, field, wrong, tmp_path):
+    def spoil(document, members):
+        names = []
+
+        def note(node):
+            if node.get("object") == tag:
+                names.append(f"{node['fields'][field]['array']}.npy")
+            return node
+
+        json.loads(json.dumps(document), object_hook=note)
+        indices = np.load(BytesIO(members[names[0]]))
+        indices[-1] = wrong
+        np.save(spoiled := BytesIO(), indices)
+        members[names[0]] = spoiled.getvalue()
+
+    path = shutil.copy(Path(__file__).parent / f"fixtures/0.1.0/{kind}.skh", tmp_path)
+    rewrite(path, spoil)
+    with pytest.raises(ValueError, match=r"damaged.*out of range"):
+        load(path)

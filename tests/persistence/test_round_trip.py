@@ -17,6 +17,8 @@ from numpy.testing import assert_array_equal
 from persistence.write_fixtures import KINDS, QUICK, labelled_tables, outputs_of
 from sklearn import config_context, model_selection
 from sklearn.base import BaseEstimator, clone
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import sk_hidden
@@ -214,3 +216,12 @@ def test_any_plain_value_keeps_its_types(value):
 def test_a_series_keeps_its_index():
     priors = pd.Series([0.25, 0.75], index=["b", "a"])
     pd.testing.assert_series_equal(through_json(priors), priors)
+
+
+def test_an_imputer_that_marks_the_gaps(tmp_path):
+    X, y = labelled_tables()
+    X[0].iloc[1, 0] = np.nan
+    imputer = FrameWise(SimpleImputer(add_indicator=True))
+    model = make_pipeline(imputer, HMMClassifier(**QUICK)).fit(X, y)
+    save(model, tmp_path / "model.skh")
+    assert outputs_of(load(tmp_path / "model.skh"), X) == outputs_of(model, X)
