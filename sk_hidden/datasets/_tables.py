@@ -43,7 +43,7 @@ def from_dataframe(
     """Turn a long table, with one row for each frame, into ``X, y, groups``.
 
     Sequences come in the order of their ids. Empty rows are skipped, and spaces around text
-    in the id, label and group columns are dropped.
+    are dropped.
 
     Parameters
     ----------
@@ -69,7 +69,8 @@ def from_dataframe(
         The rows from one window's start to the next. By default, ``window``.
     max_interval : float or timedelta, default=None
         A longer time between rows is a gap. It is in the time column's unit, or in seconds for
-        dates. By default, 1.5 times the recording's median interval.
+        dates, which alone take a timedelta. By default, 1.5 times the recording's median
+        interval.
     on_gap : {"warn", "cut", "ignore"}, default="warn"
         Report gaps, start a new sequence after each, or do neither.
 
@@ -105,7 +106,7 @@ def from_dataframe(
     _check_options(time, label, cut_at_label, window, step, max_interval, on_gap)
     ids = [] if id is None else id if isinstance(id, list) else [id]
     roles = [name for name in (*ids, time, label, group) if name is not None]
-    table = table.dropna(how="all")
+    table = _tidy(table).dropna(how="all")
     names = _feature_names(table, roles, features)
     if label in names:
         raise ValueError(f"The label column {label!r} cannot also be a feature.")
@@ -129,7 +130,7 @@ def from_dataframe(
         _refuse_change(keys, label, opens, ids, advice)
     if time is not None and on_gap != "ignore":
         intervals = np.diff(ticks[order], prepend=ticks[order[0]]) / ticks_per_unit
-        gaps = _find_gaps(intervals, recording, max_interval) & ~opens
+        gaps = _find_gaps(intervals, recording, _gap_limit(max_interval, keys[time])) & ~opens
         if on_gap == "cut":
             opens = opens | gaps
         elif gaps.any():
@@ -190,17 +191,31 @@ def _feature_names(table: Any, roles: list[Any], features: list[Any] | None) -> 
     return list(features)
 
 
+def _tidy(table: Any) -> Any:
+    """Drop the spaces around text, and empty the cells that hold nothing else."""
+    table = table.copy(deep=False)
+    for place, dtype in enumerate(table.dtypes):
+        if dtype.kind in "OU":
+            table.isetitem(place, table.iloc[:, place].map(_strip))
+    return table
+
+
+def _strip(value: Any) -> Any:
+    return value.strip() or None if isinstance(value, str) else value
+
+
 def _key(column: Any) -> Any:
     """Return an id, time, label or group column, which no row may lack."""
-    if column.dtype.kind == "O" and column.dtype != "category":
-        column = column.map(
-            lambda value: value.strip() or None if isinstance(value, str) else value
-        )
     if (missing := column.isna().to_numpy()).any():
         raise ValueError(
             f"Column {column.name!r} is empty in {missing.sum()} rows, first in row "
             f"{column.index[missing.argmax()]}. Fill them with fillna, or drop them. (Unless "
             "keep_default_na=False, pandas reads the words None and NA as empty.)"
+        )
+    if column.dtype == object and len({isinstance(value, str) for value in column.unique()}) > 1:
+        raise ValueError(
+            f"Column {column.name!r} mixes text with other values, so 7 and '7' would be told "
+            "apart. Convert it with astype(str), or give pandas.read_csv its dtype."
         )
     return column.reset_index(drop=True)
 
@@ -225,6 +240,8 @@ def _clock(column: Any) -> tuple[Array, float]:
     pandas = require("pandas", "pandas")
     column = column.infer_objects()
     if column.dtype.kind in "iuf":
+        if np.isinf(column).any():
+            raise ValueError(f"Column {column.name!r} holds infinity, which is not a time.")
         return column.to_numpy(dtype=float if column.dtype.kind == "f" else np.int64), 1.0
     if column.dtype.kind not in "mM":
         text = column.astype(str)
@@ -265,12 +282,27 @@ def _refuse_change(keys: Any, name: Any, opens: Booleans, ids: list[Any], advice
         )
 
 
-def _find_gaps(intervals: Floats, recording: Integers, max_interval: Any) -> Booleans:
-    """Mark each row that follows a gap."""
+def _gap_limit(max_interval: Any, times: Any) -> float | None:
+    """Return ``max_interval`` in the clock's unit, with room for the rounding of the times."""
+    times = times.infer_objects()
     if isinstance(max_interval, timedelta):
+        if times.dtype.kind in "iuf":
+            raise ValueError(
+                f"Column {times.name!r} holds plain numbers, whose unit is unknown. Give "
+                "max_interval as a number in that unit."
+            )
         max_interval = max_interval.total_seconds()
-    if max_interval is not None:
-        return intervals > max_interval * (1 + 1e-9)  # 0.8 - 0.7 is no more than 0.1
+    if max_interval is None:
+        return None
+    # 0.8 - 0.7 is no more than 0.1, nor is it when both are counted from 1970.
+    rounding = np.spacing(np.abs(times.to_numpy()).max()) if times.dtype.kind == "f" else 0.0
+    return max_interval * (1 + 1e-9) + float(rounding)
+
+
+def _find_gaps(intervals: Floats, recording: Integers, limit: float | None) -> Booleans:
+    """Mark each row that follows a gap."""
+    if limit is not None:
+        return intervals > limit
     steps = (
         require("pandas", "pandas").Series(intervals).where((intervals > 0) & ~_changes(recording))
     )

@@ -139,3 +139,41 @@ def test_gaps_are_reported_or_cut(dates):
     assert (values(X), groups.tolist()) == ([[0, 1, 2, 3], [4, 5], [6, 7, 8]], list("aab"))
     limit = timedelta(seconds=3) if dates else 3
     assert len(from_dataframe(table, "file", time="t", on_gap="cut", max_interval=limit)[0]) == 4
+
+
+def test_spaces_around_categories_are_dropped(log):
+    log = log.assign(file=pd.Categorical(["a", "a "] * 4 + ["b"]), move=pd.Categorical(["u "] * 9))
+    X, y, groups = from_dataframe(log, "file", label="move")
+    assert ([len(x) for x in X], y.tolist(), groups.tolist()) == ([8, 1], ["u", "u"], ["a", "b"])
+    assert log["file"].nunique() == 3
+
+
+def test_a_cell_of_spaces_is_empty():
+    X, _, _ = read(CSV.replace("up,1", "up, ").replace(",up", ", up"))
+    np.testing.assert_array_equal(values(X), [[np.nan, 2], [3, 4]])
+
+
+def test_ids_that_mix_numbers_and_text_are_refused():
+    # read_csv does this to a long file whose first id with a letter comes late.
+    table = pd.DataFrame({"take": [7, 7, "7", "7b"], "x": range(4)})
+    with pytest.raises(ValueError, match="'take' mixes text"):
+        from_dataframe(table, "take")
+
+
+def test_a_timedelta_is_not_compared_with_bare_numbers():
+    table = pd.DataFrame({"ms": [0, 10, 20], "x": range(3)})
+    with pytest.raises(ValueError, match="'ms' holds plain numbers"):
+        from_dataframe(table, None, time="ms", max_interval=timedelta(milliseconds=15))
+
+
+@pytest.mark.parametrize(("origin", "dtype"), [(1.7e9, "f8"), (0, "f4")])
+def test_rounded_times_make_no_gaps(origin, dtype):
+    times = origin + np.delete(np.arange(100), 60) / 100
+    table = pd.DataFrame({"t": times.astype(dtype), "x": 0.0})
+    X, _, _ = from_dataframe(table, None, time="t", max_interval=0.01, on_gap="cut")
+    assert [len(x) for x in X] == [60, 39]
+
+
+def test_an_infinite_time_is_refused():
+    with pytest.raises(ValueError, match="'t' holds infinity"):
+        from_dataframe(pd.DataFrame({"t": [0, np.inf, 2], "x": 0}), None, time="t")
