@@ -12,8 +12,8 @@ from sklearn.utils import Bunch
 
 from .._sklearn import validate_params
 
-_READABLE = ".aif .aifc .aiff .au .caf .flac .mp3 .oga .ogg .opus .sph .w64 .wav .wave"
-_UNREADABLE = ".aac .amr .m4a .webm .wma"  # listed, so that MFCC names them and none is lost
+_READABLE = ".aif .aifc .aiff .au .caf .flac .mp3 .oga .ogg .opus .rf64 .sph .w64 .wav .wave"
+_UNREADABLE = ".3gp .aac .amr .m4a .webm .wma"  # listed, so that MFCC names them and none is lost
 _SUFFIXES = {*_READABLE.split(), *_UNREADABLE.split()}
 
 
@@ -64,6 +64,13 @@ def load_audio_folder(
     if loose := [file for file in audio if len(file.parts) == 1]:
         warnings.warn(
             f"Left out {len(loose)} files outside the class folders, such as {root / loose[0]}.",
+            stacklevel=3,
+        )
+    classes = {file.parts[0] for file in files}
+    if unheard := [file for file in found if len(file.parts) > 1 and file.parts[0] not in classes]:
+        warnings.warn(
+            f"Left out the folders {sorted({file.parts[0] for file in unheard})}, in which no file "
+            f"has an audio suffix: see {root / unheard[0]}.",
             stacklevel=3,
         )
     data, target = [str(root / file) for file in files], np.array([file.parts[0] for file in files])

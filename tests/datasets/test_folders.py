@@ -44,3 +44,10 @@ def test_refusals(folder):
         load_audio_folder(folder / "no")
     with pytest.raises(FileNotFoundError, match="maybe"):
         load_audio_folder(folder / "maybe")
+
+
+def test_a_class_with_no_audio_suffix_is_reported(folder):
+    (folder / "maybe").mkdir()
+    (folder / "maybe/ann_1.mp4").touch()
+    with pytest.warns(UserWarning, match=r"\['maybe'\].*ann_1\.mp4"):
+        load_audio_folder(folder)
