@@ -49,7 +49,8 @@ def open_audio(path: Any, name: str) -> Iterator[Any]:
     """Open a ``soundfile.SoundFile`` whose failures say which file it was."""
     soundfile = require("soundfile", "audio")
     try:
-        with soundfile.SoundFile(os.fspath(path)) as file:
+        # As bytes where that is what names are, since they need not be valid UTF-8.
+        with soundfile.SoundFile(os.fspath(path) if os.name == "nt" else os.fsencode(path)) as file:
             yield file
     except (soundfile.SoundFileError, TypeError) as error:  # TypeError: headerless .raw
         if not os.path.exists(path):
@@ -73,8 +74,13 @@ def to_mono(samples: Any, name: str) -> Floats:
             f"{name} has shape {samples.shape}; expected (n_samples,) or (n_samples, n_channels) "
             f"with at most {_MAX_CHANNELS} channels. If it is (channels, time), transpose it."
         )
+    if samples.dtype.kind != "f" and samples.itemsize > 4:
+        raise ValueError(
+            f"{name} holds Python or 64-bit integers, whose full scale is unknown. Convert PCM to "
+            "its own type, such as numpy.int16, and anything else to float."
+        )
     mono = samples.mean(axis=1, dtype=float) if samples.ndim == 2 else samples.astype(float)
-    if samples.dtype.kind != "f" and samples.itemsize <= 4:
+    if samples.dtype.kind != "f":
         half_range = 2.0 ** (8 * samples.itemsize - 1)
         mono = mono / half_range - (samples.dtype.kind == "u")
     if not np.isfinite(mono).all():

@@ -44,6 +44,8 @@ def make_front_end(paper: str, **options: Any) -> Pipeline:
     """
     if paper == "partly-hidden":
         return make_pipeline(MFCC(**options), Deltas())
+    if not options.get("energy", True):
+        raise ValueError("The hidden-control features need the energy, for its delta.")
     drop_energy = ColumnTransformer(
         [("energy", "drop", [0])], remainder="passthrough", verbose_feature_names_out=False
     )

@@ -1,4 +1,6 @@
+import os
 import pickle
+import sys
 
 import kaldi_native_fbank as kaldi
 import numpy as np
@@ -215,3 +217,22 @@ def test_the_papers_front_ends():
     assert list(table) == [*cepstra, "delta_log_energy", *(f"delta_{name}" for name in cepstra)]
     assert len(table) == 1 + (1000 - 32) // 16
     assert features("partly-hidden").shape == (1 + (1000 - 25) // 10, 26)
+
+
+def test_integers_of_unknown_scale_are_refused():
+    pcm = (noise() * 2**15).astype(np.int16)
+    with pytest.raises(ValueError, match=r"Recording 0 .* full scale is unknown"):
+        MFCC(sample_rate=8000).fit([pcm]).transform([pcm.tolist()])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse the name")
+def test_a_file_name_in_a_legacy_encoding(write):
+    path = write("take.wav", noise())
+    expected = MFCC().fit_transform([path])
+    path = path.rename(path.with_name(os.fsdecode(b"caf\xe9.wav")))
+    assert_allclose(MFCC().fit_transform([path]), expected)
+
+
+def test_the_front_end_does_not_drop_c1_for_the_energy():
+    with pytest.raises(ValueError, match="need the energy"):
+        make_front_end("hidden-control", energy=False)
