@@ -1,5 +1,6 @@
 """Classifying a sequence while it arrives."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ._classifiers.base import BaseSequenceClassifier
 from ._pipelines import unwrap
 from ._sequences import Sequences
 from ._threads import serial_blas
-from ._typing import Floats
+from ._typing import Array, Floats
 from .preprocessing import MFCC
 from .preprocessing._audio import to_mono
 
@@ -128,7 +129,8 @@ class Stream:
         Parameters
         ----------
         chunk : array-like
-            Frames of shape (n_frames, n_features), or one frame. If the model begins with
+            Frames of shape (n_frames, n_features), or one frame. If the model was fitted on
+            named columns, a dict or a named tuple is one frame, read by name. If it begins with
             ``MFCC``, samples of shape (n_samples,) or (n_samples, n_channels). It may be empty.
 
         Returns
@@ -165,6 +167,8 @@ class Stream:
     def _read(self, chunk: Any) -> Floats:
         """Return a chunk's frames. One that is refused leaves the stream as it was."""
         first = self._steps[0]
+        if hasattr(first, "feature_names_in_"):
+            chunk = _by_name(chunk, first.feature_names_in_)
         if hasattr(chunk, "to_frame") and first.n_features_in_ > 1:
             chunk = chunk.to_frame().T  # a table's row
         if hasattr(chunk, "columns"):
@@ -216,3 +220,13 @@ class Stream:
         scores = self._trellis.models.finish(self._trellis.state, free_end).comparable
         lengths = np.array([self.n_frames])
         return np.exp(self._classifier._log_proba(scores, lengths, has_ended=not free_end)[0])
+
+
+def _by_name(chunk: Any, names: Array) -> Any:
+    """Pick the features from a dict or a named tuple, and leave any other chunk as it is."""
+    record = chunk._asdict() if hasattr(chunk, "_asdict") else chunk
+    if not isinstance(record, Mapping):
+        return chunk
+    if missing := [name for name in names if name not in record]:
+        raise ValueError(f"The frame lacks the features {missing}. It has {list(record)}.")
+    return np.array([record[name] for name in names], dtype=float).T

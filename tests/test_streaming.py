@@ -197,3 +197,16 @@ def test_the_model_must_be_fitted_and_stay_so():
     model.fit(X, y)
     with pytest.raises(ValueError, match="fitted again"):
         live.update(X[0])
+
+
+def test_records_are_read_by_name():
+    tables = [pd.DataFrame(x, columns=["a", "b", "c"]) for x in X]
+    model = HMMClassifier(2, max_iter=2, tol=0).fit(tables, y)
+    shuffled = tables[0][["c", "a", "b"]]
+    for records in (shuffled.itertuples(), shuffled.to_dict("records")):
+        live = stream(model)
+        with pytest.raises(ValueError, match=r"lacks the features \['b'\]"):
+            live.update({"a": 0.0, "c": 0.0})
+        for record in records:
+            live.update(record)
+        assert_allclose(live.finish(), model.predict_proba(tables[:1])[0])
