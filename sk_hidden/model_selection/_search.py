@@ -263,12 +263,11 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         else:
             fit_params = dict(params)
             split_params = {"groups": fit_params.pop("groups", None)}
-        splits: list[Split]
-        if isinstance(self.cv, str):
-            splits = [(np.arange(len(y)), np.arange(len(y)))]
-        elif not (
-            splits := list(check_cv(self.cv, y, classifier=True).split(X, y, **split_params))
-        ):
+        rows = np.arange(len(y))
+        cv = check_cv([(rows, rows)] if isinstance(self.cv, str) else self.cv, y, classifier=True)
+        # A split may be given as boolean masks.
+        splits = [(rows[train], rows[test]) for train, test in cv.split(X, y, **split_params)]
+        if not splits:
             raise ValueError("cv gave no splits. If it is a generator, it may be used up.")
         return Dataset(X, y, classes, fit_params), splits
 

@@ -313,3 +313,13 @@ def test_a_bad_sequence_is_named_by_its_place_in_all_the_data():
 @parametrize_with_checks([search(HMMClassifier(), {"n_mix": [1, 2]}, cv=2, n_generations=2)])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_splits_may_be_masks():
+    X, y = echoes(6)
+    mask = np.arange(len(y)) < 12
+    by_mask, by_index = (
+        GeneticStructureSearchCV(MODEL, GRID, cv=[split], n_generations=1).fit(X, y)
+        for split in [(mask, ~mask), (np.arange(12), np.arange(12, 18))]
+    )
+    assert by_mask.cv_results_["fitness"].tolist() == by_index.cv_results_["fitness"].tolist()
