@@ -95,23 +95,27 @@ def _pieces(sequences: Sequences) -> Iterator[tuple[slice, Sequences]]:
             yield batch, piece
 
 
-def _extremes(sequences: Sequences) -> Floats:
-    """Return each sequence's maxima, and beside them its negated minima."""
+def _extremes(sequences: Sequences, lasting: bool = False) -> Floats:
+    """Return each sequence's maxima, and beside them its negated minima.
+
+    A ``lasting`` extreme is one that two frames in a row reach.
+    """
     extremes = np.full((len(sequences), 2 * sequences.n_features), -np.inf)
     for batch, piece in _pieces(sequences):
-        _widen(piece.pack(), extremes[batch])
+        _widen(piece.pack(), int(lasting), extremes[batch])
     return extremes
 
 
 @kernel
-def _widen(chunk: Chunk, extremes: Floats) -> None:
+def _widen(chunk: Chunk, step: int, extremes: Floats) -> None:
     n_features = chunk.buffer.shape[1]
     for sequence in range(len(extremes)):
         highs, lows = extremes[sequence, :n_features], extremes[sequence, n_features:]
-        for frame in range(chunk.offsets[sequence], chunk.offsets[sequence + 1]):
+        for frame in range(chunk.offsets[sequence] + step, chunk.offsets[sequence + 1]):
             for feature in range(n_features):
-                highs[feature] = max(highs[feature], chunk.buffer[frame, feature])
-                lows[feature] = max(lows[feature], -chunk.buffer[frame, feature])
+                now, then = chunk.buffer[frame, feature], chunk.buffer[frame - step, feature]
+                highs[feature] = max(highs[feature], min(now, then))
+                lows[feature] = max(lows[feature], -max(now, then))
 
 
 def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:
@@ -120,12 +124,32 @@ def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:
     return np.concatenate([quantile(part[rows], weights[rows], 0.75) for part in parts])
 
 
+def _usual_range(
+    sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
+) -> Floats:
+    """Return limits that hold most sequences of every class, so that no class is an outlier."""
+
+    def by_classes(values: Floats) -> Floats:
+        return np.reshape(
+            [_upper_quartile(values, weights, own) for own in classes], (len(classes), 2, -1)
+        )
+
+    ranges = by_classes(extremes)
+    widths = (ranges / 2).sum(axis=1)
+    if (
+        widths.max(axis=0) / _RANGES_TO_WILD <= widths.min(axis=0)
+    ).all() or sequences.lengths.max() < 2:
+        return ranges.max(axis=0)
+    # One class is far wider than another, which a few spikes in a small class mustn't make it.
+    overall = _upper_quartile(extremes, weights, np.arange(len(weights))).reshape(2, -1)
+    return np.maximum(overall, by_classes(_extremes(sequences, lasting=True)).max(axis=0))
+
+
 def _scaling(
     sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
 ) -> Scaling:
-    # The usual range holds most sequences of every class, so no class is itself an outlier.
-    usual = np.max([_upper_quartile(extremes, weights, own) for own in classes], axis=0)
-    usual, whole = usual.reshape(2, -1), extremes.max(axis=0).reshape(2, -1)
+    usual = _usual_range(sequences, weights, extremes, classes)
+    whole = extremes.max(axis=0).reshape(2, -1)
     high, minus_low = np.where(usual.sum(axis=0) > 0, usual, whole)
     middle, half = high / 2 - minus_low / 2, high / 2 + minus_low / 2
     # What varies by no more than rounding is constant, and must not be blown up.
@@ -218,6 +242,9 @@ def _order(sequences: Sequences, labels: Integers, weights: Floats, scaling: Sca
     if not moments:  # no two to compare, so each sequence's own course must do
         return float(np.square(courses).sum(axis=1).mean())
     agreement, variance_by_chance = np.mean(moments, axis=0)
+    # A few ordered classes mustn't speak for a majority that has no order.
+    median = np.quantile(np.array(moments)[:, 0], 0.5, method="lower")
+    agreement = median if median < agreement / 5 else agreement
     chance = 2 * np.sqrt(variance_by_chance / len(moments))
     return float(agreement if agreement > _BEYOND_CHANCE else agreement - chance)
 

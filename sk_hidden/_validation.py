@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from ._sequences import Sequences
 from ._typing import Array
@@ -24,7 +25,9 @@ def check_sequences(
     With ``reset``, as in ``fit``, this records the width, the column names and whether ``X``
     was a plain table; without, it holds ``X`` to them. ``y`` is only counted.
     """
-    items = _items(X)
+    expects_series = not reset and not estimator._fitted_on_table and estimator.n_features_in_ == 1
+    X = _unmasked(X)
+    items = _items(X, expects_series)
     if items is None:
         sequences = _read_table(estimator, X, reset, y, allow_nan)
     else:
@@ -45,16 +48,39 @@ def _count(y: Any) -> int:
     return len(y if hasattr(y, "__len__") else np.atleast_1d(y))
 
 
-def _items(X: Any) -> Any:
+def check_labels(y: Any) -> Array:
+    """Return class labels as a 1-D array, of the type that they were given in."""
+    # scikit-learn would turn pandas' nullable integers and booleans into floats.
+    y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    with warnings.catch_warnings():
+        # A few examples of many classes is ordinary here, and no sign of a regression target.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        try:
+            check_classification_targets(y)
+        except TypeError as error:
+            raise ValueError("y has missing labels, or labels of mixed types.") from error
+    return y
+
+
+def _unmasked(values: Any) -> Any:
+    return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
+
+
+def _items(X: Any, expects_series: bool) -> Any:
     """Return the sequences in ``X``, or None where it is for scikit-learn to judge as a table."""
     if isinstance(X, Sequences):
         return X
     if issparse(X) or hasattr(X, "columns"):
         return None
     if isinstance(X, list | tuple):
-        # Nested lists of numbers are a table, unless they are ragged.
+        # Nested lists of numbers are a table, unless they are ragged or were so in fit.
         is_nested = all(isinstance(row, list | tuple) and row and np.isscalar(row[0]) for row in X)
-        if X and is_nested and len(set(map(len, X))) == 1:
+        if (
+            X
+            and is_nested
+            and len(set(map(len, X))) == 1
+            and not (expects_series and len(X[0]) > 1)
+        ):
             return None
         return None if X and isinstance(X[0], int | float | np.number) else X
     array = np.asarray(X)
@@ -72,6 +98,8 @@ def _read_table(
             "table. If it is one sequence, wrap it in a list: [X]. If its rows are univariate "
             "series, pass X[..., None]."
         )
+    if hasattr(X, "columns") and X.shape[0] and np.ndim(np.asarray(X[:1]).flat[0]):
+        raise ValueError("X is a table whose cells hold sequences. Pass that column alone.")
     table = validate_data(
         estimator, X, reset=reset, ensure_all_finite=False, dtype=[np.float64, np.float32]
     )
@@ -113,8 +141,7 @@ def _as_frames(item: Any, index: int) -> Array:
                 f"Sequence {index} is text or a path, not numbers. For audio files, put "
                 "sk_hidden.preprocessing.MFCC() first in a pipeline."
             )
-        if np.ma.isMaskedArray(item):
-            item = np.ma.filled(item.astype(float), np.nan)
+        item = _unmasked(item)
         try:
             frames = item.to_numpy() if hasattr(item, "to_numpy") else np.asarray(item)
         except ValueError as error:

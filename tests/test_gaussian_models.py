@@ -310,6 +310,15 @@ def test_a_mask_allows_only_its_arcs():
     assert all(ring[path[:-1], path[1:]].all() for path in model.align(X))
 
 
+def test_a_class_can_join_imported_models():
+    hmms = {0: random_hmm("diag", 0, 0), 1: random_hmm("diag", 0, 1)}
+    model = HMMClassifier.from_hmmlearn(hmms, warm_start=True)
+    X = [x + 9 for x in drawn_from(hmms[0])]
+    assert model.fit(X, [2] * len(X)).score(X, [2] * len(X)) == 1
+    assert_allclose(model.class_scores(X[:1])[0, 0], hmms[0].score(X[0]))
+    assert_allclose(model.class_prior_, 1 / 3)
+
+
 def test_a_broken_hmmlearn_model_is_named():
     hmm = random_hmm("diag", 0, 0)
     hmm.means_[0] = np.nan

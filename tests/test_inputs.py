@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
 
-from sk_hidden import split_sequences
+from sk_hidden import HMMClassifier, split_sequences
 from sk_hidden.datasets import make_sequences
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -292,3 +292,45 @@ def test_an_interrupted_fit_leaves_nothing_half_done(Classifier, data, fitted, m
         fresh.predict(data[0])
     assert_array_equal(fitted.classes_, [0, 1])
     assert_array_equal(fitted.predict_proba(data[0]), expected)
+
+
+def test_a_spike_in_a_small_class_spares_the_others(Classifier, data):
+    X, y = data
+    few = [x + 10 for x in X[:2]]
+    few[0][3] = 1e12
+    assert Classifier(random_state=0).fit([*X, *few], [*y, 2, 2]).score(X, y) >= 0.9
+
+
+def test_masked_padding(data, fitted):
+    padded = np.array([np.pad(x, [(0, 20 - len(x)), (0, 0)], constant_values=-9) for x in data[0]])
+    masked = np.ma.masked_equal(padded, -9)
+    assert_array_equal(fitted.class_scores(masked), fitted.class_scores(data[0]))
+
+
+def test_cyclic_classes_beside_an_ordered_one():
+    rng, time = np.random.default_rng(0), np.arange(60)
+    X = [np.sin(time * pace + rng.uniform(0, 7)) for pace in (0.35, 0.6) for _ in range(15)]
+    X += [time / 30 + 0.1 * rng.normal(size=60) for _ in range(15)]
+    model = HMMClassifier().fit(X, np.arange(3).repeat(15))
+    assert (np.diff(model.align(X)[0]) < 0).any()
+
+
+def test_weights_that_add_up_to_one(data):
+    expected = HMMClassifier().fit(*data).predict_log_proba(data[0])
+    assert_allclose(HMMClassifier().fit(*data, [1 / 20] * 20).predict_log_proba(data[0]), expected)
+
+
+@pytest.mark.parametrize("priors", [{1: 0.9, 0: 0.1}, pd.Series({1: 0.9, 0: 0.1}), [1, 9]])
+def test_priors_by_label(data, priors):
+    assert_allclose(HMMClassifier(priors=priors).fit(*data).class_prior_, [0.1, 0.9])
+
+
+def test_nullable_labels(data):
+    y = pd.Series(data[1] + 2**60, dtype="Int64")
+    assert HMMClassifier().fit(data[0], y).predict(data[0]).tolist() == y.tolist()
+
+
+def test_plain_lists_of_numbers_that_happen_to_be_of_one_length(data):
+    X = [x[:, 0].tolist() for x in data[0]]
+    model = HMMClassifier().fit(X, data[1])
+    assert_allclose(model.class_scores(X[:1]), model.class_scores(X)[:1])

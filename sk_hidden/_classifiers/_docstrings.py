@@ -32,7 +32,7 @@ _PARAMETERS = {
     "end_state": """{{"last", "any"}}, default={}
     Where a path through a chain may end. A graph with an arc that leads back has no last state,
     and may end anywhere.""",
-    "priors": """{{"empirical", "uniform"}} or array-like of shape (n_classes,), default={}
+    "priors": """{{"empirical", "uniform"}}, dict or array-like, default={}
     The probability of each class before a sequence is seen.""",
     "max_iter": """int, default={}
     The most passes over the data, once the model has its full size.""",

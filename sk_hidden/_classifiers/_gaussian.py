@@ -75,8 +75,9 @@ class GaussianClassifier(BaseSequenceClassifier):
             'Lower n_states or n_mix, or use covariance_type="diag".',
         )
         strength = auto.shrinkage(size) if self.shrinkage == "auto" else self.shrinkage
-        floor = max(float(self.reg_covar), 1e-10)  # any less is lost in the rounding of sums
-        prior = pooled_prior(data, np.array([*lags, auto_lag]), kind, float(strength), floor)
+        prior = pooled_prior(
+            data, np.array([*lags, auto_lag]), kind, float(strength), float(self.reg_covar)
+        )
         prior = Prior.merge([fitted.prior, prior]) if fitted else prior
         conditioning = fitted.conditioning if fitted else self._conditioning(prior, auto_lag)
         units = np.arange(len(sizes)).repeat(sizes)
@@ -84,7 +85,7 @@ class GaussianClassifier(BaseSequenceClassifier):
             np.repeat(lags, sizes), units, kind, conditioning, prior
         )
 
-        pseudo_count = min(float(strength), 0.1)
+        pseudo_count = prior.pseudo_count
         firsts = sizes.cumsum() - sizes
         sources = np.concatenate([t.sources + at for t, at in zip(topologies, firsts, strict=True)])
         transitions = Transitions.uniform(sources, pseudo_count)

@@ -36,10 +36,17 @@ def parameters_of(models: Mapping[Any, Any]) -> dict[str, Any]:
     if len({np.shape(model.means_)[-1] for model in models.values()}) > 1:
         raise ValueError("The models have different numbers of features.")
     return {
-        "n_states": [model.n_components for model in models.values()],
-        "n_mix": [getattr(model, "n_mix", 1) for model in models.values()],
+        "n_states": _common([model.n_components for model in models.values()]),
+        "n_mix": _common([getattr(model, "n_mix", 1) for model in models.values()]),
+        "end_state": "any",
+        "priors": "uniform",
         "covariance_type": _covariance_type(models),
     }
+
+
+def _common(sizes: list[int]) -> int | str:
+    """Return the size that a class added later should get."""
+    return sizes[0] if len(set(sizes)) == 1 else "auto"
 
 
 def _covariance_type(models: Mapping[Any, Any]) -> str:
@@ -91,13 +98,13 @@ def read(
     units = np.arange(len(hmms)).repeat([hmm.n_components for hmm in hmms])
     sizes = np.concatenate([(mixture[0] > 0).sum(axis=1) for mixture in mixtures])
     lags = np.zeros(len(units), dtype=np.intp)
-    prior = Prior(lags[:1], covariances.mean(axis=0)[None], strength, max(floor, 1e-10))
+    prior = Prior(lags[:1], covariances.mean(axis=0)[None], strength, floor)
     owners = np.arange(len(units)).repeat(sizes)
     emissions = GaussianEmissions(
         owners, np.log(weights), means, covariances, lags, units, kind, 0.0, prior
     )
 
-    pseudo_count = min(strength, 0.1)
+    pseudo_count = prior.pseudo_count
     matrices = [np.asarray(hmm.transmat_) for hmm in hmms]
     topologies = [
         Topology.from_mask(matrix > 0, np.asarray(hmm.startprob_) > 0)

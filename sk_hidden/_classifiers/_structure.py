@@ -21,24 +21,27 @@ def per_class_constraint(smallest: int = 1, auto: bool = True) -> list[Any]:
     return [number, *([StrOptions({"auto"})] if auto else []), Mapping, list, tuple, np.ndarray]
 
 
+def in_order(name: str, values: Any, classes: Array) -> list[Any]:
+    """Return one value for each class, from a list, or by label from a dict or a Series."""
+    if not hasattr(values, "keys"):
+        if len(values) != len(classes):
+            raise ValueError(f"{name} has {len(values)} entries for {len(classes)} classes.")
+        return list(values)
+    by_label, labels = dict(values.items()), classes.tolist()
+    if missing := [label for label in labels if label not in by_label]:
+        raise ValueError(
+            f"{name} has no entry for the label {missing[0]!r}. Where a meta-estimator "
+            "recodes the labels, give a list in the order of classes_."
+        )
+    return [by_label[label] for label in labels]
+
+
 def per_class(
     name: str, value: Any, classes: Array, *, smallest: int = 1, limit: int = MAX_STATES
 ) -> list[Any]:
     """Spell out a parameter as one whole number, or ``"auto"``, for each class."""
-    labels = classes.tolist()
-    if isinstance(value, Mapping):
-        if missing := [label for label in labels if label not in value]:
-            raise ValueError(
-                f"{name} has no entry for the label {missing[0]!r}. Where a meta-estimator "
-                "recodes the labels, give a list in the order of classes_."
-            )
-        values = [value[label] for label in labels]
-    elif isinstance(value, list | tuple | np.ndarray):
-        if len(value) != len(labels):
-            raise ValueError(f"{name} has {len(value)} entries for {len(labels)} classes.")
-        values = list(value)
-    else:
-        values = [value] * len(labels)
+    is_common = isinstance(value, str | Integral)
+    values = [value] * len(classes) if is_common else in_order(name, value, classes)
     for entry in values:
         if isinstance(entry, str) and entry == "auto":
             continue

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple, Self
@@ -13,8 +14,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from .._fitting import all_or_nothing
 from .._sequences import Sequences
@@ -23,11 +23,11 @@ from .._survey import Survey, TrainingSet
 from .._threads import serial_blas
 from .._topology import Topology
 from .._typing import Array, Floats, Integers
-from .._validation import check_sequences
+from .._validation import check_labels, check_sequences
 from ._calibration import Calibration
 from ._class_models import ClassModels
 from ._lengths import LengthModel, tally
-from ._structure import make_topologies, per_class, per_class_constraint, topology_name
+from ._structure import in_order, make_topologies, per_class, per_class_constraint, topology_name
 
 # For each parameter that may differ by class, its value for each class being trained.
 Structure = dict[str, list[Any]]
@@ -64,7 +64,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         "n_states": per_class_constraint(),
         "topology": [StrOptions({"auto", "linear", "left-right", "ergodic"}), "array-like"],
         "end_state": [StrOptions({"last", "any"})],
-        "priors": [StrOptions({"empirical", "uniform"}), "array-like"],
+        "priors": [StrOptions({"empirical", "uniform"}), "array-like", Mapping],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "tol": [Interval(Real, 0, None, closed="left")],
         "warm_start": ["boolean"],
@@ -131,7 +131,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         y : array-like of shape (n_sequences,)
             One label for each sequence.
         sample_weight : array-like of shape (n_sequences,), default=None
-            How many times each sequence counts.
+            How many times each sequence counts. A mean below one is scaled up to one.
 
         Returns
         -------
@@ -171,12 +171,13 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        y = column_or_1d(y, warn=True)
+        y = check_labels(y)
         sequences = check_sequences(self, X, reset=reset, y=y)
-        _check_labels(y)
         weights = check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
         if not (used := weights > 0).any():
             raise ValueError("Every sample weight is zero.")
+        # Weights count sequences, but ones that add up to one don't mean that there is only one.
+        weights = weights / min(1.0, weights[used].mean())
         classes, labels = np.unique(y[used], return_inverse=True)
         return classes, TrainingSet.of(sequences[used], labels, weights[used], self._compresses())
 
@@ -184,13 +185,13 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         counts = tallies[:, 0].copy()
         self.classes_, self.class_count_, self._tallies = classes, counts, tallies
         self._length_model = LengthModel.of(tallies) if self._uses_length() else None
-        self.class_prior_ = self._class_prior(counts)
+        self.class_prior_ = self._class_prior(classes, counts)
 
-    def _class_prior(self, counts: Floats) -> Floats:
+    def _class_prior(self, classes: Array, counts: Floats) -> Floats:
         if isinstance(self.priors, str):
             priors = counts if self.priors == "empirical" else np.ones(len(counts))
         else:
-            priors = np.asarray(self.priors, dtype=float)
+            priors = np.asarray(in_order("priors", self.priors, classes), dtype=float)
             if priors.shape != counts.shape or (priors < 0).any() or not 0 < priors.sum() < np.inf:
                 raise ValueError(
                     f"priors must be {len(counts)} non-negative numbers, one for each class."
@@ -225,7 +226,9 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Keep the first fit's survey, but clip no value that is ordinary in the new data."""
         fitted, new = self._survey.scaling, data.survey.scaling
         limits = {"low": np.minimum(fitted.low, new.low), "high": np.maximum(fitted.high, new.high)}
-        self._survey = self._survey._replace(scaling=fitted._replace(**limits))
+        # Imported models have no data behind them, so the first that comes is described.
+        survey = self._survey if self._survey.median_length else data.survey
+        self._survey = survey._replace(scaling=fitted._replace(**limits))
         self._models = replace(self._models, scaling=self._models.scaling._replace(**limits))
         return data._replace(survey=self._survey)
 
@@ -388,7 +391,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         sequences = self._check_input(X)
         if y is None:
             labels = self._predict_log_proba(sequences).argmax(axis=1)
-        elif len(labels := self._places(column_or_1d(y))) != len(sequences):
+        elif len(labels := self._places(check_labels(y))) != len(sequences):
             raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
         return self._models.align(sequences, labels, self.n_jobs)
 
@@ -399,13 +402,3 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
             return np.array([place_of[label] for label in labels.tolist()], dtype=np.intp)
         except KeyError as error:
             raise ValueError(f"The label {error} is not one of classes_.") from None
-
-
-def _check_labels(y: Array) -> None:
-    with warnings.catch_warnings():
-        # A few examples of many classes is ordinary here, and no sign of a regression target.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        try:
-            check_classification_targets(y)
-        except TypeError as error:
-            raise ValueError("y has missing labels, or labels of mixed types.") from error

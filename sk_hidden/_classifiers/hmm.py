@@ -104,7 +104,7 @@ class HMMClassifier(GaussianClassifier):
         if not isinstance(models, Mapping) or not models:
             raise ValueError("models must be a dict with an hmmlearn model for each label.")
         ordered = {label: models[label] for label in sorted(models)}
-        self = cls(**{"end_state": "any", **_hmmlearn.parameters_of(ordered), **parameters})
+        self = cls(**{**_hmmlearn.parameters_of(ordered), **parameters})
         with all_or_nothing(self):
             strength = 1.0 if self.shrinkage == "auto" else float(self.shrinkage)
             self._models = _hmmlearn.read(ordered, self.end_state, strength, self.reg_covar)

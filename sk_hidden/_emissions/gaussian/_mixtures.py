@@ -15,6 +15,7 @@ from ._algebra import TINY, Moments, Monomials, monomials, widest_deviation, wit
 from ._scoring import FrameScorer, Mixtures, PairScorer, SameLag
 
 _FEWEST_FRAMES_TO_SPLIT = 4.0
+_LEAST_FLOOR = 1e-8  # with any less, rounding can make a covariance singular
 _DEAD_WEIGHT = 1e-8
 _SPLIT_DISTANCE = 0.6  # in standard deviations
 
@@ -26,6 +27,11 @@ class Prior(NamedTuple):
     covariances: Floats  # (n_lags, n_blocks, size, size)
     strength: float  # how many frames that is worth
     floor: float  # added to every variance
+
+    @property
+    def pseudo_count(self) -> float:
+        """The count that keeps an arc alive, and that is off when this prior is."""
+        return min(self.strength, 0.1)
 
     @staticmethod
     def merge(priors: list[Prior]) -> Prior:
@@ -155,7 +161,7 @@ class GaussianEmissions:
         scatter /= counts + strength
         if self.covariance_type == "spherical":
             scatter[:] = scatter.mean(axis=1, keepdims=True)
-        scatter += self.prior.floor * np.eye(size)
+        scatter += max(self.prior.floor, _LEAST_FLOOR) * np.eye(size)
         return moments._replace(covariances=scatter)
 
     def counts(self, statistics: Floats) -> Floats:
