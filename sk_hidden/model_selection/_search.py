@@ -395,7 +395,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
 def _follow_priors(classifier: Any, data: Dataset, weights: Floats) -> Floats:
     labels = data.classes.searchsorted(data.y)
     classifier._validate_params()
-    return follow_priors(weights, labels, classifier._class_prior(np.bincount(labels, weights)))
+    return follow_priors(weights, labels, classifier._class_prior(data.classes, np.bincount(labels, weights)))
 
 
 def _from_fit_to(method: str) -> MethodMapping:
