@@ -18,7 +18,7 @@ from ._transcripts import Segments, best_path, fitting_graph
 from ._unit_graph import NONE
 
 # In nats for each feature: of a pause, and of each silent frame. Left free, silence takes the
-# closure of a stop and the fading end of a word.
+# closure of a stop and the fading end of a word. That spoils word times, but not training.
 _SILENCE_COSTS = np.array([1.0, 0.05])
 
 
@@ -52,6 +52,7 @@ def align_units(
     utterances: Sequences,
     transcripts: list[list[Word]],
     n_jobs: int | None,
+    tax_silence: bool = False,
 ) -> list[Segments | None]:
     """Return each utterance's best path, or None if it is too short for its transcript."""
 
@@ -60,7 +61,8 @@ def align_units(
         graph = fitting_graph(words, lexicon, acoustic.inventory, acoustic.layout, utterance, index)
         if graph is None:
             return None
-        graph = graph.taxing_silence(*_SILENCE_COSTS * utterance.n_features)
+        if tax_silence:
+            graph = graph.taxing_silence(*_SILENCE_COSTS * utterance.n_features)
         chunk = acoustic.scaling.pack(utterance, acoustic.model.history)
         return graph.segments(best_path(chunk, graph.batch(utterance), acoustic.model).nodes)
 

@@ -241,7 +241,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         """
         utterances = self._check_input(X)
         transcripts = self._predict(utterances) if y is None else as_transcripts(y)
-        paths, names = self._align(utterances, transcripts), self.units_
+        paths, names = self._align(utterances, transcripts, tax_silence=True), self.units_
         return [describe(*pair, names) for pair in zip(paths, transcripts, strict=True)]
 
     def segments(self, X: Any, y: Any) -> tuple[Sequences, Array]:
@@ -332,14 +332,18 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         each = (utterances[index : index + 1] for index in range(len(utterances)))
         return list(ordered_map(decode, each, self.estimator.n_jobs))
 
-    def _align(self, utterances: Sequences, transcripts: list[list[Word]]) -> list[Segments | None]:
+    def _align(
+        self, utterances: Sequences, transcripts: list[list[Word]], tax_silence: bool = False
+    ) -> list[Segments | None]:
         if len(transcripts) != len(utterances):
             raise ValueError(f"y has {len(transcripts)} transcripts for {len(utterances)} in X.")
         acoustic, lexicon = self._acoustic, self._lexicon
         for word, index in _distinct_words(transcripts, lexicon).items():
             if not pronounce(word, lexicon, acoustic.inventory):
                 raise ValueError(f"{word!r}, in transcript {index}, needs a unit never trained.")
-        paths = align_units(acoustic, lexicon, utterances, transcripts, self.estimator.n_jobs)
+        paths = align_units(
+            acoustic, lexicon, utterances, transcripts, self.estimator.n_jobs, tax_silence
+        )
         _warn_too_short(index for index, path in enumerate(paths) if path is None)
         return paths
 

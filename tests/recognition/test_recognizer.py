@@ -172,9 +172,10 @@ def test_saving_without_pickle(tmp_path):
 
 def test_segments_keep_their_past(fitted):
     segments, labels = fitted.segments(X_TEST[:1], Y_TEST[:1])
-    spans = fitted.align(X_TEST[:1], Y_TEST[:1])[0].units
-    assert labels.tolist() == [span.label for span in spans]
-    _, start, end = spans[2]
+    assert_array_equal(np.concatenate(list(segments)), X_TEST[0])
+    assert labels[0] == "<sil>"
+    assert labels[2] == LEXICON[Y_TEST[0][0]][0][0]
+    start, end = segments.starts[2], segments.stops[2]
     assert_array_equal(segments[2:3].pack(3).past(3), X_TEST[0][start - 3 : end - 3])
 
 
