@@ -58,9 +58,7 @@ def _standardize(
     for frame in range(len(frames)):
         for feature in range(frames.shape[1]):
             value = min(max(frames[frame, feature], low[feature]), high[feature])
-            frames[frame, feature] = value - center[feature]
-        for feature in range(frames.shape[1]):
-            frames[frame, feature] /= scale[feature]
+            frames[frame, feature] = (value - center[feature]) / scale[feature]
     for feature in range(frames.shape[1]):
         if knee[feature] < np.inf:
             middle = (pivot[feature] - center[feature]) / scale[feature]

@@ -112,8 +112,9 @@ def _widen(chunk: Chunk, step: int, extremes: Floats) -> None:
     for sequence in range(len(extremes)):
         highs, lows = extremes[sequence, :n_features], extremes[sequence, n_features:]
         for frame in range(chunk.offsets[sequence] + step, chunk.offsets[sequence + 1]):
+            present, past = np.uint64(frame), np.uint64(frame - step)
             for feature in range(n_features):
-                now, then = chunk.buffer[frame, feature], chunk.buffer[frame - step, feature]
+                now, then = chunk.buffer[present, feature], chunk.buffer[past, feature]
                 highs[feature] = max(highs[feature], min(now, then))
                 lows[feature] = max(lows[feature], -max(now, then))
 
@@ -241,11 +242,13 @@ def _order(sequences: Sequences, labels: Integers, weights: Floats, scaling: Sca
             moments.append([mean, 2 * square / pairs.sum()])
     if not moments:  # no two to compare, so each sequence's own course must do
         return float(np.square(courses).sum(axis=1).mean())
-    agreement, variance_by_chance = np.mean(moments, axis=0)
+    agreements, variances_by_chance = np.transpose(moments)
+    agreement = agreements.mean()
     # A few ordered classes mustn't speak for a majority that has no order.
-    median = np.quantile(np.array(moments)[:, 0], 0.5, method="lower")
-    agreement = median if median < agreement / 5 else agreement
-    chance = 2 * np.sqrt(variance_by_chance / len(moments))
+    is_unordered = agreements < np.minimum(2 * np.sqrt(variances_by_chance), agreement / 2)
+    if is_unordered.mean() > 0.5:
+        return 0.0
+    chance = 2 * np.sqrt(variances_by_chance.mean() / len(moments))
     return float(agreement if agreement > _BEYOND_CHANCE else agreement - chance)
 
 

@@ -93,10 +93,11 @@ def accumulate(
         posteriors[0][np.arange(len(scores)), np.concatenate(taken)] = frame_weights
     else:
         found = posteriors_of(problems, batch.weights, lenient=True, by_frame=len(arc_scores) > 1)
-        columns = np.concatenate([problem.graph.node_columns for problem in problems])
-        starts = np.bincount(columns, found.starts, scores.shape[1])
-        totals, posteriors = found.scores, [found.states, found.arcs, starts[None]]
-    parts = zip(scorers, memories, posteriors, strict=False)
+        totals, posteriors = found.scores, [found.states, found.arcs]
+        if len(tables) > 2:
+            columns = np.concatenate([problem.graph.node_columns for problem in problems])
+            posteriors.append(np.bincount(columns, found.starts, scores.shape[1])[None])
+    parts = zip(scorers, memories, posteriors, strict=True)
     return totals, [scorer.gather(chunk, memory, weights) for scorer, memory, weights in parts]
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
@@ -52,6 +53,7 @@ def check_labels(y: Any) -> Array:
     """Return class labels as a 1-D array, of the type that they were given in."""
     # scikit-learn would turn pandas' nullable integers and booleans into floats.
     y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    assert_all_finite(y, input_name="y")
     with warnings.catch_warnings():
         # A few examples of many classes is ordinary here, and no sign of a regression target.
         warnings.filterwarnings("ignore", "The number of unique classes")

@@ -103,12 +103,14 @@ class GaussianClassifier(BaseSequenceClassifier):
         models = ClassModels(data.survey.scaling, topologies, self.end_state, model)
         with models.workers(data, self.n_jobs) as workers:
             guide = FirstSegmentation.of(data, topologies)
-            return replace(models, model=grow(model, workers, n_mix, guide, self.verbose))
+            grown = grow(_learnable(models), workers, n_mix, guide, self.verbose)
+        return replace(models, model=_with_starts(grown, models))
 
     def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
         with models.workers(data, self.n_jobs) as workers:
-            trained = train(models.model, workers, self.max_iter, self.tol, self.verbose)
-        model = trained.model._replace(emissions=trained.model.emissions.pruned())
+            trained = train(_learnable(models), workers, self.max_iter, self.tol, self.verbose)
+        model = _with_starts(trained.model, models)
+        model = model._replace(emissions=model.emissions.pruned())
         curve = [loss - _log_jacobian(models) for loss in trained.loss_curve]
         return Outcome(replace(models, model=model), curve, trained.converged)
 
@@ -150,6 +152,18 @@ class GaussianClassifier(BaseSequenceClassifier):
         seed = self.random_state if random_state is None else random_state
         rng = np.random.RandomState() if seed is None else check_random_state(seed)
         return draw(self._models.take(self._places(np.array([label]))), n_frames, rng)
+
+
+def _learnable(models: ClassModels) -> Model:
+    """Leave out the start probabilities if, as in chains, each class has only one."""
+    n_starts = np.isfinite(models.model.starts.log_probabilities).sum()
+    return (
+        models.model._replace(starts=None) if n_starts == len(models.topologies) else models.model
+    )
+
+
+def _with_starts(trained: Model, models: ClassModels) -> Model:
+    return trained._replace(starts=trained.starts or models.model.starts)
 
 
 def _log_jacobian(models: ClassModels) -> float:

@@ -30,6 +30,9 @@ from ._networks import N_GUIDED_PASSES, Annealing, NetworkClassifier
 from ._structure import check_size
 from .base import Outcome, Structure
 
+_PASSES_ON_THE_PLATEAU = 50
+_OFF_THE_PLATEAU = 0.1
+
 
 @with_control_docs
 class HCDMClassifier(NetworkClassifier):
@@ -161,10 +164,13 @@ class HCDMClassifier(NetworkClassifier):
 
     def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
         trainer, loss_curve = self._trainer(models, data), []
+        # The ratio starts on a plateau, which must not pass for convergence.
+        patience = _PASSES_ON_THE_PLATEAU if self.objective == "ratio" else 0
         schedule = Annealing(float(self.learning_rate), self.tol)
         for _ in progress(range(self.max_iter), "Training", self.verbose):
             loss_curve.append(trainer.make_pass(schedule.rate))
-            schedule.record(loss_curve[-1])
+            if len(loss_curve) > patience or loss_curve[-1] < loss_curve[0] - _OFF_THE_PLATEAU:
+                schedule.record(loss_curve[-1])
             if schedule.converged:
                 break
         return Outcome(trainer.models, loss_curve, schedule.converged)

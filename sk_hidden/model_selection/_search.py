@@ -14,18 +14,18 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, assert_all_finite, check_random_state, get_tags, indexable
+from sklearn.utils import Tags, check_random_state, get_tags, indexable
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from .. import _pipelines
+from .._classifiers._structure import in_order
 from .._fitting import all_or_nothing
 from .._progress import progress
 from .._sklearn import HasMethods, Interval, StrOptions, check_sample_weight
 from .._typing import Array, Floats, Integers
-from .._validation import check_sequences
+from .._validation import check_labels, check_sequences
 from .._wlrm import Saturation, follow_priors, resolve_saturation
 from ._folds import Dataset, Split, score_folds
 from ._genetic import GeneticAlgorithm
@@ -247,9 +247,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     def _split(self, X: Any, y: Any, params: dict[str, Any]) -> tuple[Dataset, list[Split]]:
         if y is None:
             raise ValueError("The search requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
-        assert_all_finite(y, input_name="y")
-        check_classification_targets(y)
+        y = check_labels(y)
         classes = np.unique(y)
         if len(classes) < 2:
             raise ValueError(f"The search needs two classes or more; y has {len(classes)} class.")
@@ -279,6 +277,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         for _, classifier in map(final_step, candidates):
             if "criterion" in classifier.get_params():  # refinement would tie the classes together
                 classifier.set_params(criterion="likelihood")
+            _key_by_label(classifier, data.classes)
         labels = data.classes.searchsorted(data.y)
         times = []
 
@@ -392,10 +391,20 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         return tags
 
 
+def _key_by_label(classifier: Any, classes: Array) -> None:
+    """Turn lists in class order into dicts, which still hold in a fold that lacks a class."""
+    for name in ("priors", *classifier._per_class_parameters):
+        if np.ndim(values := getattr(classifier, name)) == 1:
+            by_label = zip(classes.tolist(), in_order(name, values, classes), strict=True)
+            classifier.set_params(**{name: dict(by_label)})
+
+
 def _follow_priors(classifier: Any, data: Dataset, weights: Floats) -> Floats:
     labels = data.classes.searchsorted(data.y)
     classifier._validate_params()
-    return follow_priors(weights, labels, classifier._class_prior(data.classes, np.bincount(labels, weights)))
+    return follow_priors(
+        weights, labels, classifier._class_prior(data.classes, np.bincount(labels, weights))
+    )
 
 
 def _from_fit_to(method: str) -> MethodMapping:

@@ -146,3 +146,9 @@ def test_only_least_squares_takes_sample_weights():
 def test_the_letters(Model, least, load_split):
     X_train, y_train, X_test, y_test = load_split("an4_letters")
     assert Model(random_state=0).fit(X_train, y_train).score(X_test, y_test) >= least
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_ratio_objective_gets_off_its_opening_plateau(seed):
+    X, y = make_sequences(24, length=(15, 25), separation=1, random_state=1)
+    assert HCDMClassifier.paper(random_state=seed).fit(X, y).score(X, y) > 0.9

@@ -323,3 +323,12 @@ def test_splits_may_be_masks():
         for split in [(mask, ~mask), (np.arange(12), np.arange(12, 18))]
     )
     assert by_mask.cv_results_["fitness"].tolist() == by_index.cv_results_["fitness"].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_lists_in_class_order_survive_a_fold_that_lacks_a_class():
+    X, y = make_sequences(13, random_state=0)
+    y[-1] = 2
+    estimator = HMMClassifier(n_mix=[1, 2, 1], priors=[0.4, 0.4, 0.2])
+    search = GeneticStructureSearchCV(estimator, {"n_states": [2, 3]}, cv=2, n_generations=2)
+    assert list(search.fit(X, y).best_estimator_.class_prior_) == [0.4, 0.4, 0.2]

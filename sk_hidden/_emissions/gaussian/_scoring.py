@@ -9,7 +9,7 @@ from ..._typing import Floats, Integers
 from . import _kernels
 from ._algebra import Monomials
 
-_VALUES_PER_BLOCK = 2**15
+_VALUES_PER_BLOCK = 2**14
 _NO_SHARES = np.empty((0, 0, 0))
 _NO_COLUMNS = np.empty(0, dtype=np.intp)
 
