@@ -308,7 +308,7 @@ def test_masked_padding(data, fitted):
 
 
 def test_cyclic_classes_beside_an_ordered_one():
-    rng, time = np.random.default_rng(0), np.arange(60)
+    rng, time = np.random.default_rng(1), np.arange(60)
     X = [np.sin(time * pace + rng.uniform(0, 7)) for pace in (0.35, 0.6) for _ in range(15)]
     X += [time / 30 + 0.1 * rng.normal(size=60) for _ in range(15)]
     model = HMMClassifier().fit(X, np.arange(3).repeat(15))

@@ -65,7 +65,7 @@ converged_ : bool
     Whether every class met ``tol`` before ``max_iter``.
 n_features_in_ : int
     The width of a frame.
-feature_names_in_ : ndarray of shape (n_features_in_,)
+feature_names_in_ : ndarray of shape (n_features,)
     The column names, if the sequences were DataFrames."""
 
 

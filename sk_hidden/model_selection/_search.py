@@ -115,7 +115,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         The labels.
     n_features_in_ : int
         The width of a frame, as ``best_estimator_`` has it.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The names of the features, if ``best_estimator_`` has them.
 
     Examples

@@ -95,7 +95,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         Whether they stopped because of the estimator's ``tol``.
     n_features_in_ : int
         The width of a frame.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The columns' names, if they had any.
 
     Examples
