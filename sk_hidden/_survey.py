@@ -110,13 +110,13 @@ def _extremes(sequences: Sequences, lasting: bool = False) -> Floats:
 def _widen(chunk: Chunk, step: int, extremes: Floats) -> None:
     n_features = chunk.buffer.shape[1]
     for sequence in range(len(extremes)):
-        highs, lows = extremes[sequence, :n_features], extremes[sequence, n_features:]
-        for frame in range(chunk.offsets[sequence] + step, chunk.offsets[sequence + 1]):
-            present, past = np.uint64(frame), np.uint64(frame - step)
-            for feature in range(n_features):
-                now, then = chunk.buffer[present, feature], chunk.buffer[past, feature]
-                highs[feature] = max(highs[feature], min(now, then))
-                lows[feature] = max(lows[feature], -max(now, then))
+        for feature in range(n_features):
+            high, low = extremes[sequence, feature], -extremes[sequence, n_features + feature]
+            for frame in range(chunk.offsets[sequence] + step, chunk.offsets[sequence + 1]):
+                now = chunk.buffer[np.uint64(frame), feature]
+                then = chunk.buffer[np.uint64(frame - step), feature]
+                high, low = max(high, min(now, then)), min(low, max(now, then))
+            extremes[sequence, feature], extremes[sequence, n_features + feature] = high, -low
 
 
 def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:

@@ -22,7 +22,7 @@ from .._workers import Batch, Workers, hire
 from ..trellis import Graph, _passes
 
 _SCORES_PER_CHUNK = 2**17
-_FRAMES_PER_BATCH = 2**13
+_FRAMES_PER_BATCH = 2**14
 
 
 class Scores(NamedTuple):

@@ -32,7 +32,10 @@ def as_tiles(graph: Graph, weights: Floats) -> Floats:
 
 @intrinsic
 def _step(_: Any, lattice: Any, old: Any, new: Any, tiles: Any, tile: Any, column: Any) -> Any:
-    """``lattice[new, column:][:LANES] = max(lattice[old, :, None] + tiles[tile], axis=0)``."""
+    """``lattice[new, column:][:LANES] = max(lattice[old, :, None] + tiles[tile], axis=0)``.
+
+    The node that gave each maximum goes in the same place in the row's second half.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), LANES)
@@ -47,17 +50,27 @@ def _step(_: Any, lattice: Any, old: Any, new: Any, tiles: Any, tile: Any, colum
         def lanes(pointer: Any) -> Any:
             return builder.bitcast(pointer, vector.as_pointer())
 
-        best = cgutils.alloca_once_value(builder, ir.Constant(vector, [-np.inf] * LANES))
-        with cgutils.for_range(builder, builder.extract_value(weights.shape, 1)) as loop:
-            value = builder.load(address(lattice, values, old_row, loop.index))
+        def spread(value: Any) -> Any:
             single = builder.insert_element(ir.Constant(vector, None), value, zero)
             first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+            return builder.shuffle_vector(single, single, first_lane)
+
+        best = cgutils.alloca_once_value(builder, ir.Constant(vector, [-np.inf] * LANES))
+        origin = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
+        with cgutils.for_range(builder, builder.extract_value(weights.shape, 1)) as loop:
+            value = builder.load(address(lattice, values, old_row, loop.index))
             arcs = builder.load(lanes(address(tiles, weights, index, loop.index, zero)), align=8)
-            offer = builder.fadd(builder.shuffle_vector(single, single, first_lane), arcs)
+            offer = builder.fadd(spread(value), arcs)
             held = builder.load(best)
             builder.store(builder.select(builder.fcmp_ordered(">", offer, held), offer, held), best)
-        target = lanes(address(lattice, values, new_row, first_column))
-        builder.store(builder.load(best), target, align=8)
+            # The opposite test keeps the line above a single instruction.
+            keeps = builder.fcmp_ordered("<=", offer, held)
+            source = spread(builder.sitofp(loop.index, ir.DoubleType()))
+            builder.store(builder.select(keeps, builder.load(origin), source), origin)
+        half = builder.lshr(builder.extract_value(values.shape, 1), zero.type(1))
+        for result, place in ((best, first_column), (origin, builder.add(first_column, half))):
+            target = lanes(address(lattice, values, new_row, place))
+            builder.store(builder.load(result), target, align=8)
 
     return types.void(lattice, types.intp, types.intp, tiles, types.intp, types.intp), generate
 

@@ -300,6 +300,10 @@ def viterbi(
         current = np.uint64(last)
         for step in range(stop - first - 1, 0, -1):
             path[first + step] = current
+            if len(tiles):
+                origin = lattice[np.uint64(step), np.uint64(len(tiles) * LANES) + current]
+                current = np.uint64(np.int32(origin))
+                continue
             best = -np.inf
             chosen: Index = np.uint64(0)
             for other in range(np.uint64(first_arc[current]), np.uint64(first_arc[current + one])):

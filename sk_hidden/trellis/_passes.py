@@ -142,7 +142,9 @@ def _viterbi(
 ) -> Paths:
     weights = _arc_weights(graph, arc_scores)
     tiles = NO_TILES if len(arc_scores) > 1 else as_tiles(graph, weights)
-    lattice = np.empty((_longest(offsets) if trace else 2, max(graph.n_nodes, len(tiles) * LANES)))
+    lattice = np.empty(
+        (_longest(offsets) if trace else 2, max(graph.n_nodes, 2 * len(tiles) * LANES))
+    )
     paths = Paths(np.empty(len(offsets) - 1), np.full(len(scores) if trace else 0, -1, np.intp))
     _kernels.viterbi(
         graph, scores, arc_scores, weights, tiles, offsets, resume, lenient, state, lattice, *paths
