@@ -1,8 +1,8 @@
-"""Index arithmetic for items that are stored in runs, one run for each owner."""
+"""Arithmetic on items that belong to owners, mostly stored in one run for each."""
 
 import numpy as np
 
-from ._typing import Floats, Integers
+from ._typing import Array, Floats, Integers
 
 
 def offsets_of(sizes: Integers) -> Integers:
@@ -35,3 +35,17 @@ def log_shares(counts: Floats, offsets: Integers) -> Floats:
     """Return the log of each count's share of its run."""
     totals = np.add.reduceat(counts, offsets[:-1])
     return np.log(counts / totals.repeat(offsets[1:] - offsets[:-1]))
+
+
+def by_class(labels: Integers) -> list[Integers]:
+    """Return the indices of each label that occurs, in the labels' order."""
+    order = labels.argsort(kind="stable")
+    return np.split(order, runs(labels[order])[1:-1])
+
+
+def quantile(values: Array, weights: Floats, share: float) -> Array:
+    """Return a weighted quantile of each column; several times as fast as NumPy's."""
+    order = values.argsort(axis=0)
+    rank = (weights[order].cumsum(axis=0) < share * weights.sum() * (1 - 1e-12)).sum(axis=0)
+    columns = np.arange(values.shape[1])
+    return values[order[rank, columns], columns]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._emissions.gaussian import widest_deviation
+from ._ragged import by_class
 from ._sequences import Chunk
-from ._survey import TrainingSet, by_class, thinned
+from ._survey import TrainingSet, thinned
 from ._topology import Topology
 from ._typing import Floats, Integers
 from ._workers import Batch

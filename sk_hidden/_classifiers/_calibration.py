@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._survey import quantile
+from .._ragged import quantile
 from .._typing import Floats, Integers
 
 # Fitted on held-out folds of many data sets: see docs/defaults.rst.
@@ -26,14 +26,16 @@ class Calibration(NamedTuple):
     """
 
     scale: float = 1.0
-    is_raw: bool = True
+    longest: int | None = None  # of the sequences that it was fitted on
 
     def apply(self, scores: Floats, lengths: Integers) -> Floats:
         """Return the log evidence for each class, with zero for the best."""
         gaps = self.scale * (scores - scores.max(axis=1, keepdims=True))
-        return (
-            gaps if self.is_raw else _KNEE * np.arcsinh(gaps / (_KNEE * np.sqrt(lengths[:, None])))
-        )
+        if self.longest is None:
+            return gaps
+        # Nothing shows that frames beyond the longest training sequence add evidence.
+        worth = np.sqrt(np.minimum(lengths, self.longest)) / lengths
+        return _KNEE * np.arcsinh(gaps * worth[:, None] / _KNEE)
 
     @classmethod
     def fit(
@@ -45,16 +47,17 @@ class Calibration(NamedTuple):
         """
         if len(counts) == 1:
             return cls()
+        longest = int(lengths.max())
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T
         columns = np.column_stack([(first - second) / lengths, lengths])
         margin, length = np.maximum(quantile(columns, weights, 0.5), 1e-9)
         usual = _ODDS_AT_UNIT_MARGIN * np.sqrt(np.clip(margin, *_MARGINS_SEEN) / length) / margin
         if margin <= 1e-9:  # the classes' models are the same, but for rounding
-            return cls(float(length**-0.5), is_raw=False)
+            return cls(float(length**-0.5), longest)
         balanced = weights * weights.sum() / (len(counts) * np.bincount(labels, weights)[labels])
 
         def loss(step: float) -> float:
-            logits = cls(usual * np.exp(step), False).apply(scores, lengths)
+            logits = cls(usual * np.exp(step), longest).apply(scores, lengths)
             errors = np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(len(labels)), labels]
             return float(balanced @ errors + _STIFFNESS * step**2)
 
@@ -65,4 +68,4 @@ class Calibration(NamedTuple):
         # scores themselves would.
         needed = _KNEE * np.sinh(np.log(counts.max() / counts.min()) / _KNEE)
         least = min(needed / (_MODEST * margin * np.sqrt(length)), np.sqrt(length))
-        return cls(float(max(usual * np.exp(step), least)), is_raw=False)
+        return cls(float(max(usual * np.exp(step), least)), longest)

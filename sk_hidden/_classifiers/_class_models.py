@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._ragged import members, offsets_of
+from .._ragged import by_class, members, offsets_of
 from .._scaling import Scaling
 from .._sequences import Chunk, Sequences
-from .._survey import TrainingSet, by_class
+from .._survey import TrainingSet
 from .._threads import ordered_map, serial_blas
 from .._topology import Topology
 from .._training import Model, with_starts

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._emissions._windows import Blur, changes_of
+from .._ragged import by_class
 from .._scaling import Scaling
 from .._sequences import Chunk, Sequences
-from .._survey import Survey, TrainingSet, by_class
+from .._survey import Survey, TrainingSet
 from .._typing import Floats, Integers
 from ._structure import topology_name
 

@@ -13,7 +13,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from .._emissions.gaussian._algebra import multiply
-from .._survey import TrainingSet, by_class
+from .._ragged import by_class
+from .._survey import TrainingSet
 from .._typing import Floats, Integers
 from .._wlrm import follow_priors, margins_of, resolve_saturation
 from ._class_models import ClassModels

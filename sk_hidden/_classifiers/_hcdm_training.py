@@ -18,8 +18,9 @@ from .._emissions.network import (
     draw_noise,
     respond_all,
 )
+from .._ragged import by_class
 from .._sequences import Chunk
-from .._survey import TrainingSet, by_class
+from .._survey import TrainingSet
 from .._training import Guide, Model
 from .._typing import Array, Floats, Integers
 from .._workers import Batch

@@ -11,8 +11,8 @@ import numpy as np
 from .._emissions._errors import scatter_by_state
 from .._emissions._windows import Blur, WindowTable
 from .._emissions.network import Adam, back_propagate, draw_noise
+from .._ragged import by_class
 from .._sequences import Chunk
-from .._survey import by_class
 from .._training import Guide
 from .._typing import Floats
 from .._workers import Batch, Task, Workers

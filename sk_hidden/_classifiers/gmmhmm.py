@@ -8,8 +8,9 @@ from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from .._progress import progress
+from .._ragged import by_class
 from .._segmentation import FirstSegmentation, nearest, quantize
-from .._survey import TrainingSet, by_class
+from .._survey import TrainingSet
 from .._topology import Topology
 from .._training import Model, expect, train
 from .._typing import Floats, Integers

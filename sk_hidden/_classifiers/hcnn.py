@@ -10,9 +10,10 @@ import numpy as np
 from .._emissions._windows import Blur, WindowTable
 from .._emissions.network import ACTIVATIONS, Architecture, NetworkPredictor, unpack
 from .._progress import progress
+from .._ragged import by_class
 from .._segmentation import FirstSegmentation
 from .._sklearn import StrOptions
-from .._survey import TrainingSet, by_class
+from .._survey import TrainingSet
 from .._topology import Topology
 from .._training import Model
 from .._typing import Floats

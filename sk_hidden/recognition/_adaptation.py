@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .._emissions.gaussian import GaussianEmissions, invert
 from .._extras import require
-from .._survey import by_class
+from .._ragged import by_class
 from .._threads import serial_blas
 from .._typing import Floats, Integers
 from ._recognizer import ContinuousRecognizer

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from ._typing import Floats
+from .._typing import Floats
 
 _LEAST_KURTOSIS = 5.0  # a Gaussian has 3, and a Laplace distribution 6
 _LEAST_GAIN = 2.0  # compression must at least halve the misfit
