@@ -11,6 +11,7 @@ from .._sequences import Chunk
 from .._typing import Floats
 
 _STARVED = 1e-6  # frames
+_FEW_FRAMES = 8.0
 _LEAST_PROBABILITY = 1e-10
 
 
@@ -28,7 +29,9 @@ class GuardedGMMHMM(GMMHMM):
     means_: Floats
     covars_: Floats
 
-    def train(self, chunk: Chunk, max_iter: int, tol: float, floor: float) -> Self:
+    def train(self, chunk: Chunk, max_iter: int, tol: float, floor: float, pooled: Floats) -> Self:
+        """Run Baum-Welch. ``pooled`` is each feature's variance within a typical state."""
+        self._pooled = pooled if self.covariance_type == "diag" else pooled.min()
         self.n_iter, self.min_covar = max_iter, max(floor, 1e-10)
         least_gain = tol * len(chunk.rows) if tol else -np.inf
         self.monitor_ = _QuietMonitor(least_gain, max_iter, verbose=False)
@@ -51,10 +54,14 @@ class GuardedGMMHMM(GMMHMM):
             setattr(self, name, floored / floored.sum(axis=-1, keepdims=True))
         starved = stats["post_mix_sum"] < _STARVED
         self.means_[starved] = before["means_"][starved]
-        starved = starved.all(axis=1) if self.covariance_type == "tied" else starved
-        self.covars_[starved] = before["covars_"][starved]
+        counts = stats["post_sum" if self.covariance_type == "tied" else "post_mix_sum"]
+        self.covars_[counts < _STARVED] = before["covars_"][counts < _STARVED]
+        # A handful of frames can't show that a Gaussian is narrow. With more, this floor fades.
+        doubt = 1 / (1 + (counts / _FEW_FRAMES) ** 2)
+        doubt = doubt if self.covariance_type == "spherical" else doubt[..., None]
+        floor = np.maximum(self.min_covar, doubt * self._pooled)
         if self.covariance_type in ("diag", "spherical"):
-            self.covars_ = np.maximum(self.covars_, self.min_covar)
+            self.covars_ = np.maximum(self.covars_, floor)
         else:
             variances, axes = np.linalg.eigh(self.covars_)
-            self.covars_ = axes * np.maximum(variances, self.min_covar)[..., None, :] @ axes.mT
+            self.covars_ = axes * np.maximum(variances, floor)[..., None, :] @ axes.mT

@@ -134,9 +134,14 @@ class GMMHMMClassifier(GaussianClassifier):
 
         emissions = models.model.emissions
         hmms = _hmmlearn.write(models, GuardedGMMHMM, scaled=True)
+        pooled = emissions.prior.covariances[0].diagonal(0, 1, 2).ravel()
         jobs = (
             delayed(hmm.train)(
-                models.scaling.pack(data.sequences[own]), self.max_iter, self.tol, self.reg_covar
+                models.scaling.pack(data.sequences[own]),
+                self.max_iter,
+                self.tol,
+                self.reg_covar,
+                pooled,
             )
             for hmm, own in zip(hmms, by_class(data.labels), strict=True)
         )

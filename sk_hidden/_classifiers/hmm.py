@@ -110,7 +110,7 @@ class HMMClassifier(GaussianClassifier):
             self._models = _hmmlearn.read(ordered, self.end_state, strength, self.reg_covar)
             self._set_classes(np.array(list(ordered)), np.tile([1.0, 0.0, 0.0], (len(ordered), 1)))
             self._settings = self._shared_settings()
-            self._survey = Survey(self._models.scaling, 0.0, 0.0, 0.0, 0.0, 0.0)
+            self._survey = Survey(self._models.scaling, 0.0, 0.0, 0.0, 0.0)
             self._calibration, self._fitted_on_table = Calibration(), False
             self.n_features_in_ = len(self._models.scaling.center)
         return self

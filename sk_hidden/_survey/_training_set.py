@@ -23,7 +23,6 @@ class Survey(NamedTuple):
     scaling: Scaling
     median_length: float
     short_length: float  # a tenth of the sequences are no longer
-    sequences_per_class: float
     frames_per_class: float
     order: float  # the share of a sequence's variance that follows its class's course in time
 
@@ -50,7 +49,6 @@ class TrainingSet(NamedTuple):
             scaling,
             float(quantile(sequences.lengths[:, None], weights, 0.5)[0]),
             float(quantile(sequences.lengths[:, None], weights, 0.1)[0]),
-            float(weights.sum() / len(classes)),
             float(weights @ sequences.lengths / len(classes)),
             measure_order(sequences[sample], labels[sample], weights[sample], scaling),
         )
