@@ -92,9 +92,8 @@ class GaussianClassifier(BaseSequenceClassifier):
         if self._observes_transitions():
             transitions = transitions.observing(n_features)
         log_starts = np.concatenate([topology.log_start for topology in topologies])
-        return Model(emissions, transitions, Transitions(units, log_starts, pseudo_count)), n_mix[
-            units
-        ]
+        starts = Transitions(units, log_starts, pseudo_count)
+        return Model(emissions, transitions, starts), n_mix[units]
 
     def _start(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure

@@ -15,10 +15,10 @@ _MAX_PARAMETERS = 2**28
 _LEAST_ORDER_OF_A_CHAIN = 0.01
 
 
-def per_class_constraint(smallest: int = 1, auto: bool = True) -> list[Any]:
+def per_class_constraint(smallest: int = 1) -> list[Any]:
     """The constraint of a whole number that may differ by class."""
     number = Interval(Integral, smallest, None, closed="left")
-    return [number, *([StrOptions({"auto"})] if auto else []), Mapping, list, tuple, np.ndarray]
+    return [number, StrOptions({"auto"}), Mapping, list, tuple, np.ndarray]
 
 
 def in_order(name: str, values: Any, classes: Array) -> list[Any]:
