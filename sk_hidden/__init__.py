@@ -1,15 +1,15 @@
 """scikit-learn classifiers for variable-length sequences."""
 
-from ._classifiers.gmmhmm import GMMHMMClassifier
-from ._classifiers.hcdm import HCDMClassifier
-from ._classifiers.hclp import HCLPClassifier
-from ._classifiers.hcnn import HCNNClassifier
-from ._classifiers.hmm import HMMClassifier
-from ._classifiers.phmm import PHMMClassifier
+from ._classifiers.control.hcdm import HCDMClassifier
+from ._classifiers.control.hclp import HCLPClassifier
+from ._classifiers.control.hcnn import HCNNClassifier
+from ._classifiers.gaussian.gmmhmm import GMMHMMClassifier
+from ._classifiers.gaussian.hmm import HMMClassifier
+from ._classifiers.gaussian.phmm import PHMMClassifier
+from ._data.sequences import Sequences, split_sequences
+from ._online.stream import stream
 from ._persistence import load, save
-from ._pipelines import align, class_scores
-from ._sequences import Sequences, split_sequences
-from ._streaming import stream
+from ._utils.pipelines import align, class_scores
 
 __version__ = "0.1.0"
 __all__ = [

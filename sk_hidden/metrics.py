@@ -9,8 +9,8 @@ from scipy.stats import binomtest
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from ._sklearn import Interval, StrOptions, validate_params
-from ._typing import Booleans
+from ._utils.sklearn import Interval, StrOptions, validate_params
+from ._utils.typing import Booleans
 
 __all__ = ["AccuracyInterval", "McNemarResult", "accuracy_interval", "mcnemar_test"]
 

@@ -9,7 +9,7 @@ import resource
 import numpy as np
 from _common import report, timed
 
-from sk_hidden._wlrm import Saturation
+from sk_hidden._engine.wlrm import Saturation
 from sk_hidden.model_selection._genetic import GeneticAlgorithm
 from sk_hidden.model_selection._table import ScoreTable
 

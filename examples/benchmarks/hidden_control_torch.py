@@ -10,10 +10,10 @@ from _common import load_split, report, timed
 from torch import nn
 
 from sk_hidden import HCDMClassifier, HCNNClassifier
-from sk_hidden._classifiers._hcdm_objectives import MARGIN, RARITY, SHARPNESS
-from sk_hidden._classifiers._hcdm_training import OFFSET_NOISE, SEQUENCES_PER_STEP
-from sk_hidden._classifiers._hcnn_training import FRAMES_PER_STEP, LEAST_STEPS_PER_PASS
-from sk_hidden._classifiers._networks import N_GUIDED_PASSES
+from sk_hidden._classifiers.control.hcdm_objectives import MARGIN, RARITY, SHARPNESS
+from sk_hidden._classifiers.control.hcdm_training import OFFSET_NOISE, SEQUENCES_PER_STEP
+from sk_hidden._classifiers.control.hcnn_training import FRAMES_PER_STEP, LEAST_STEPS_PER_PASS
+from sk_hidden._classifiers.control.networks import N_GUIDED_PASSES
 from sk_hidden.trellis import Graph, viterbi
 
 N_STATES, NOISE, BETAS = 8, 0.5, (0.9, 0.99)

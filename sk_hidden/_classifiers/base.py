@@ -16,18 +16,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._fitting import all_or_nothing
-from .._sequences import Sequences
-from .._sklearn import Interval, StrOptions, check_sample_weight
-from .._survey import Survey, TrainingSet
-from .._threads import serial_blas
-from .._topology import Topology
-from .._typing import Array, Floats, Integers
-from .._validation import check_labels, check_sequences
-from ._calibration import Calibration
-from ._class_models import ClassModels
-from ._lengths import LengthModel, tally
-from ._structure import in_order, make_topologies, per_class, per_class_constraint, topology_name
+from .._data.sequences import Sequences
+from .._data.survey import Survey, TrainingSet
+from .._data.validation import check_labels, check_sequences
+from .._engine.class_models import ClassModels
+from .._engine.structure import (
+    in_order,
+    make_topologies,
+    per_class,
+    per_class_constraint,
+    topology_name,
+)
+from .._utils.fitting import all_or_nothing
+from .._utils.sklearn import Interval, StrOptions, check_sample_weight
+from .._utils.threads import serial_blas
+from .._utils.typing import Array, Floats, Integers
+from ..trellis._topology import Topology
+from .calibration import Calibration
+from .lengths import LengthModel, tally
 
 # For each parameter that may differ by class, its value for each class being trained.
 Structure = dict[str, list[Any]]

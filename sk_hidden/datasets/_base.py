@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._sklearn import StrOptions
-from .._typing import Booleans
+from .._utils.sklearn import StrOptions
+from .._utils.typing import Booleans
 
 LOADER_CONSTRAINTS = {"split": [StrOptions({"train", "test"}), None], "return_X_y": ["boolean"]}
 

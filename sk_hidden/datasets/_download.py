@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from .._extras import require
+from .._utils.extras import require
 
 
 class Corpus(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._sklearn import validate_params
+from .._utils.sklearn import validate_params
 
 _READABLE = ".aif .aifc .aiff .au .caf .flac .mp3 .oga .ogg .opus .rf64 .sph .w64 .wav .wave"
 _UNREADABLE = ".3gp .aac .amr .m4a .webm .wma"  # listed, so that MFCC names them and none is lost

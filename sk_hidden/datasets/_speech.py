@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._sklearn import validate_params
+from .._utils.sklearn import validate_params
 from ._base import LOADER_CONSTRAINTS, select_split
 from ._download import Corpus, fetch
 

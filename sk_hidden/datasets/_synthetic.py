@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch, check_random_state
 
-from .._sklearn import Interval, StrOptions, validate_params
-from .._topology import Topology
+from .._utils.sklearn import Interval, StrOptions, validate_params
+from ..trellis._topology import Topology
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._sklearn import Interval, StrOptions, validate_params
-from .._typing import Array, Booleans, Floats, Integers
+from .._utils.extras import require
+from .._utils.sklearn import Interval, StrOptions, validate_params
+from .._utils.typing import Array, Booleans, Floats, Integers
 
 _GAP = 1.5  # times the usual step: half-way to one lost row
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._sequences import split_sequences
-from .._sklearn import validate_params
+from .._data.sequences import split_sequences
+from .._utils.sklearn import validate_params
 from ._base import LOADER_CONSTRAINTS, select_split
 
 _DESCRIPTION = """\

@@ -10,11 +10,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.parallel import delayed
 
-from .._jobs import run_jobs
-from .._pipelines import class_scores
-from .._progress import progress
-from .._sklearn import check_method_params, safe_indexing
-from .._typing import Array, Floats, Integers
+from .._utils.jobs import run_jobs
+from .._utils.pipelines import class_scores
+from .._utils.progress import progress
+from .._utils.sklearn import check_method_params, safe_indexing
+from .._utils.typing import Array, Floats, Integers
 
 Split = tuple[Integers, Integers]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._typing import Floats, Integers
+from .._utils.typing import Floats, Integers
 
 _JUMP = 3  # how many genes of a repeated individual are redrawn, on average
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._typing import Floats, Integers
-from .._wlrm import Saturation
+from .._engine.wlrm import Saturation
+from .._utils.typing import Floats, Integers
 from ._table import ScoreTable
 
 _MAX_SWEEPS = 10

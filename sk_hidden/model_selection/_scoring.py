@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
 
-from .._pipelines import class_scores
-from .._sklearn import StrOptions, check_sample_weight, validate_params
-from .._typing import Floats
-from .._wlrm import margins_of, resolve_saturation
+from .._engine.wlrm import margins_of, resolve_saturation
+from .._utils.pipelines import class_scores
+from .._utils.sklearn import StrOptions, check_sample_weight, validate_params
+from .._utils.typing import Floats
 
 
 @validate_params(

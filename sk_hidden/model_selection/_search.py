@@ -19,14 +19,14 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _pipelines
-from .._classifiers._structure import in_order
-from .._fitting import all_or_nothing
-from .._progress import progress
-from .._sklearn import HasMethods, Interval, StrOptions, check_sample_weight
-from .._typing import Array, Floats, Integers
-from .._validation import check_labels, check_sequences
-from .._wlrm import Saturation, follow_priors, resolve_saturation
+from .._data.validation import check_labels, check_sequences
+from .._engine.structure import in_order
+from .._engine.wlrm import Saturation, follow_priors, resolve_saturation
+from .._utils import pipelines
+from .._utils.fitting import all_or_nothing
+from .._utils.progress import progress
+from .._utils.sklearn import HasMethods, Interval, StrOptions, check_sample_weight
+from .._utils.typing import Array, Floats, Integers
 from ._folds import Dataset, Split, score_folds
 from ._genetic import GeneticAlgorithm
 from ._local_search import settle
@@ -371,12 +371,12 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     @available_if(_refits)
     def class_scores(self, X: Any) -> Floats:
         """Return the best estimator's raw scores, (n_sequences, n_classes)."""
-        return _pipelines.class_scores(self._model, X)
+        return pipelines.class_scores(self._model, X)
 
     @available_if(_refits)
     def align(self, X: Any, y: Any = None) -> list[Integers]:
         """Return each sequence's best state path through its given or predicted class."""
-        return _pipelines.align(self._model, X, y)
+        return pipelines.align(self._model, X, y)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Say where metadata goes, when scikit-learn's routing is enabled."""

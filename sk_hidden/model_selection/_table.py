@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import kernel
-from .._typing import Floats, Integers
-from .._wlrm import Saturation
+from .._engine.wlrm import Saturation
+from .._utils.jit import kernel
+from .._utils.typing import Floats, Integers
 
 _MARGINS_PER_BLOCK = 2**14  # so that a block is still in the cache when it is weighed
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._pipelines import reach, unwrap
-from .._typing import Integers
+from .._utils.pipelines import reach, unwrap
+from .._utils.typing import Integers
 from ._base import LITERAL, Display, classifier_of, legend
 
 _MAX_LINES = 6

@@ -5,8 +5,8 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.base import BaseSequenceClassifier
-from .._extras import require
-from .._pipelines import unwrap
+from .._utils.extras import require
+from .._utils.pipelines import unwrap
 
 # For text that holds a user's labels or column names: a dollar sign is only a dollar sign.
 LITERAL = {"parse_math": False, "usetex": False}

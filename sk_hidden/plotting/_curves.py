@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._pipelines import unwrap
+from .._utils.pipelines import unwrap
 from ._base import Display, legend
 
 

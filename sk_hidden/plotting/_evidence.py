@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._classifiers._class_models import ClassModels
-from .._pipelines import reach
-from .._sequences import Sequences
-from .._streaming import Trellis
-from .._typing import Floats, Integers
+from .._data.sequences import Sequences
+from .._engine.class_models import ClassModels
+from .._online.stream import Trellis
+from .._utils.pipelines import reach
+from .._utils.typing import Floats, Integers
 from ._base import LITERAL, Display, classifier_of, legend
 
 

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._extras import require
-from .._typing import Booleans, Floats
+from .._utils.extras import require
+from .._utils.typing import Booleans, Floats
 from ._base import LITERAL, Display, classifier_of
 
 _MAX_STATES = 100

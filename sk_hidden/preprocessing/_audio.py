@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .._extras import require
-from .._typing import Floats
+from .._utils.extras import require
+from .._utils.typing import Floats
 
 _MAX_CHANNELS = 64
 # libsndfile reads what is left of a WAV file that was cut short, and only notes it in its log.

@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._extras import require
-from .._fitting import all_or_nothing
-from .._sequences import Sequences
-from .._sklearn import check_feature_names_in
-from .._typing import Array, Floats, Integers
-from .._validation import check_sequences
+from .._data.sequences import Sequences
+from .._data.validation import check_sequences
+from .._utils.extras import require
+from .._utils.fitting import all_or_nothing
+from .._utils.sklearn import check_feature_names_in
+from .._utils.typing import Array, Floats, Integers
 
 FRAMES_PER_BATCH = 4096
 PAST_FRAMES = 64  # how much of a view's past is transformed with it, for the steps that follow

@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._sklearn import Interval
-from .._typing import Array, Floats
+from .._utils.sklearn import Interval
+from .._utils.typing import Array, Floats
 from ._base import Batch, FrameTransformer, Stage
 
 

@@ -10,10 +10,10 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags, get_tags
 
-from .._extras import require
-from .._sequences import Sequences
-from .._sklearn import HasMethods
-from .._typing import Array, Floats
+from .._data.sequences import Sequences
+from .._utils.extras import require
+from .._utils.sklearn import HasMethods
+from .._utils.typing import Array, Floats
 from ._base import Batch, FrameTransformer
 
 # Their tags don't say whether what they hold takes NaN, so that is left to speak for itself.

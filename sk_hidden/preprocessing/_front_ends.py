@@ -5,7 +5,7 @@ from typing import Any
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from .._sklearn import StrOptions, validate_params
+from .._utils.sklearn import StrOptions, validate_params
 from ._deltas import Deltas
 from ._framewise import FrameWise
 from ._mfcc import MFCC

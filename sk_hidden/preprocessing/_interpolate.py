@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
-from .._sklearn import Interval
-from .._typing import Floats, Integers
+from .._utils.sklearn import Interval
+from .._utils.typing import Floats, Integers
 from ._base import Batch, FrameTransformer, Stage
 
 

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._extras import require
-from .._fitting import all_or_nothing
-from .._sklearn import Interval, StrOptions
-from .._typing import Array, Floats
+from .._utils.extras import require
+from .._utils.fitting import all_or_nothing
+from .._utils.sklearn import Interval, StrOptions
+from .._utils.typing import Array, Floats
 from ._audio import describe, is_path, list_recordings, open_audio, read_recording
 from ._base import SequenceOutputMixin, Stage
 

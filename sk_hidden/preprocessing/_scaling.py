@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from .._sequences import Sequences
-from .._typing import Floats
+from .._data.sequences import Sequences
+from .._utils.typing import Floats
 from ._base import FRAMES_PER_BATCH, Batch, FrameTransformer, Stage
 
 

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._sequences import Sequences
-from .._sklearn import Interval
-from .._typing import Floats
+from .._data.sequences import Sequences
+from .._utils.sklearn import Interval
+from .._utils.typing import Floats
 from ._base import Batch, FrameTransformer, Stage
 
 _DECIBELS_PER_NAT = 10 / np.log(10)

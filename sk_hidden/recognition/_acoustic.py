@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from .._scaling import Scaling
-from .._topology import Topology
-from .._training import Model
-from .._typing import Integers
-from ._text import Word
+from .._data.scaling import Scaling
+from .._engine.training import Model
+from .._utils.typing import Integers
+from ..trellis._topology import Topology
 from ._unit_graph import Layout
 from ._units import Inventory
+from .language._text import Word
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,14 +9,14 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from sklearn.utils.validation import column_or_1d
 
-from .._emissions.gaussian import GaussianEmissions, invert
-from .._extras import require
-from .._ragged import by_class
-from .._threads import serial_blas
-from .._typing import Floats, Integers
+from .._tables.gaussian import GaussianEmissions, invert
+from .._utils.extras import require
+from .._utils.ragged import by_class
+from .._utils.threads import serial_blas
+from .._utils.typing import Floats, Integers
 from ._recognizer import ContinuousRecognizer
-from ._text import as_transcripts
 from ._unit_graph import NONE
+from .language._text import as_transcripts
 
 _SILENCE_WEIGHT = 0.1  # pauses are long, and say little about the speaker
 _FRAMES_OF_IDENTITY = 4.0  # for each feature: how firmly a small group is left as it is

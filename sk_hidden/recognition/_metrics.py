@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._extras import require
-from ._text import Word, as_transcripts
+from .._utils.extras import require
+from .language._text import Word, as_transcripts
 
 
 def word_error_rate(y_true: Any, y_pred: Any) -> float:

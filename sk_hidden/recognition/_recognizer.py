@@ -16,24 +16,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._classifiers.hmm import HMMClassifier
-from .._classifiers.phmm import PHMMClassifier
-from .._fitting import all_or_nothing
-from .._sequences import Sequences
-from .._sklearn import Interval, StrOptions
-from .._threads import ordered_map, serial_blas
-from .._typing import Array
-from .._validation import check_sequences
+from .._classifiers.gaussian.hmm import HMMClassifier
+from .._classifiers.gaussian.phmm import PHMMClassifier
+from .._data.sequences import Sequences
+from .._data.validation import check_sequences
+from .._utils.fitting import all_or_nothing
+from .._utils.sklearn import Interval, StrOptions
+from .._utils.threads import ordered_map, serial_blas
+from .._utils.typing import Array
 from ._alignment import Alignment, align_units, cut_segments, describe
-from ._beam import Settings
-from ._decoder import Decoder, decoder_for
-from ._embedded import EmbeddedTraining
-from ._lexicon import Lexicon
 from ._metrics import word_error_rate
-from ._ngram import NGramModel
-from ._text import SILENCE, Word, as_transcripts
 from ._transcripts import Segments
 from ._units import Inventory, pronounce
+from .language._lexicon import Lexicon
+from .language._ngram import NGramModel
+from .language._text import SILENCE, Word, as_transcripts
+from .search._beam import Settings
+from .search._decoder import Decoder, decoder_for
+from .training._embedded import EmbeddedTraining
 
 _LM_WEIGHT_PER_FEATURE = 0.4
 _BEAM_PER_LM_WEIGHT = 11.0

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._ragged import members, runs
-from .._sequences import Chunk, Sequences
-from .._training import Model
-from .._typing import Integers
-from .._workers import Batch
+from .._data.sequences import Chunk, Sequences
+from .._engine.training import Model
+from .._engine.workers import Batch
+from .._utils.ragged import members, runs
+from .._utils.typing import Integers
 from ..trellis import Graph
 from ..trellis._passes import NO_ARC_SCORES, Paths, advance, best_paths
-from ._lexicon import Lexicon
-from ._text import SILENCE, Word
 from ._unit_graph import NONE, Layout, Tail, UnitGraph
 from ._units import Inventory, pronounce
+from .language._lexicon import Lexicon
+from .language._text import SILENCE, Word
 
 _MAX_LATTICE = 2**28
 

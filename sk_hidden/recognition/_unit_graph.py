@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._ragged import offsets_of
-from .._topology import Topology
-from .._typing import Integers
+from .._utils.ragged import offsets_of
+from .._utils.typing import Integers
+from ..trellis._topology import Topology
 from ._units import Inventory, Phone
 
 NONE = -1  # no unit, state, transition or word

@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from ..model_selection import GeneticStructureSearchCV
 from ._alignment import cut_segments
 from ._recognizer import ContinuousRecognizer
-from ._text import as_transcripts
+from .language._text import as_transcripts
 
 
 def search_unit_structures(

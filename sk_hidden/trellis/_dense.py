@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .._typing import Floats
+from .._utils.typing import Floats
 from ._graph import Graph
 
 LANES = 8

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._typing import Array, Floats
+from .._utils.typing import Array, Floats
 
 
 class Graph(NamedTuple):

@@ -12,9 +12,9 @@ underflows, and ``best`` never waits for an ``exp``, so those are taken many fra
 
 import numpy as np
 
-from .._jit import kernel, subroutine
-from .._typing import Floats, Integers
-from .._vectorized import exp, log
+from .._utils.jit import kernel, subroutine
+from .._utils.typing import Floats, Integers
+from .._utils.vectorized import exp, log
 from ._dense import LANES, dense_step
 from ._graph import Graph
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Floats, Integers
+from .._utils.typing import Floats, Integers
 from . import _kernels
 from ._dense import LANES, NO_TILES, as_tiles
 from ._graph import Graph

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._ragged import offsets_of
-from .._typing import Floats, Integers
+from .._utils.ragged import offsets_of
+from .._utils.typing import Floats, Integers
 from . import _passes
 from ._graph import Graph
 from ._passes import NO_ARC_SCORES, Paths, Posteriors

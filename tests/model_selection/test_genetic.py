@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sk_hidden._wlrm import Saturation
+from sk_hidden._engine.wlrm import Saturation
 from sk_hidden.model_selection._genetic import GeneticAlgorithm, spin_roulette
 from sk_hidden.model_selection._table import ScoreTable
 

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sk_hidden import HMMClassifier, load, save
-from sk_hidden._persistence import _migrations
+from sk_hidden._persistence import migrations
 from sk_hidden.preprocessing import FrameWise
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -171,7 +171,7 @@ def test_an_older_file_is_migrated_and_a_current_one_is_not(model_and_input, pat
             "max_iter": 2 * fields["max_iter"]
         } if "max_iter" in fields else fields
 
-    monkeypatch.setattr(_migrations, "STEPS", [*_migrations.STEPS, double_max_iter])
+    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, double_max_iter])
     assert load(path).max_iter == 2 * QUICK["max_iter"]
     save(model_and_input[0], path)
     assert load(path).max_iter == QUICK["max_iter"]

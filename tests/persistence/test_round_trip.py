@@ -23,8 +23,8 @@ from sklearn.preprocessing import StandardScaler
 
 import sk_hidden
 from sk_hidden import HMMClassifier, load, preprocessing, recognition, save
-from sk_hidden._persistence._tags import PATHS, class_of, tag_of
-from sk_hidden._persistence._tree import decode, encode
+from sk_hidden._persistence.tags import PATHS, class_of, tag_of
+from sk_hidden._persistence.tree import decode, encode
 from sk_hidden.preprocessing import Deltas, FrameWise
 
 

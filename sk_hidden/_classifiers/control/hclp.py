@@ -1,0 +1,177 @@
+"""The Hidden Control Linear Predictor."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..._data.survey import TrainingSet
+from ..._engine.class_models import ClassModels
+from ..._engine.segmentation import FirstSegmentation
+from ..._engine.structure import check_size
+from ..._engine.training import Model, expect, train
+from ..._tables.linear import LinearEmissions, LinearPredictor, Regression
+from ..._tables.windows import Blur, window_size
+from ..._utils.sklearn import Interval, StrOptions
+from ..._utils.typing import Floats
+from ...trellis._topology import Topology
+from ..base import Outcome, Structure
+from . import plan as auto
+from .docstrings import with_control_docs
+from .predictive import PredictiveClassifier
+
+
+@with_control_docs
+class HCLPClassifier(PredictiveClassifier):
+    """A Hidden Control Linear Predictor for each class.
+
+    Each state predicts a frame linearly from earlier ones, and the class whose best path makes
+    the least error wins. Training is least squares, with nothing random in it. See
+    :doc:`/hidden_control`.
+
+    Parameters
+    ----------
+    $n_states
+    $order
+    coefficients : {"matrix", "diagonal", "scalar"}, default="matrix"
+        What multiplies each past frame: a matrix, a number for each feature, or one number.
+    fit_intercept : bool, default=True
+        Whether a state adds a constant. If not, the features are not centred either.
+    alpha : float or "auto", default="auto"
+        The ridge penalty for each frame, on standardised features. It acts like white noise of
+        this variance on the past frames. ``"auto"`` follows how much each class's frames change,
+        and also allows for a small offset of a whole sequence.
+    $error
+    $energy_feature
+    $compress
+    $topology
+    $end_state
+    $priors
+    $max_iter
+    $tol
+    $warm_start
+    $n_jobs
+    $random_state
+    $verbose
+
+    Attributes
+    ----------
+    $attributes
+    lags_ : list of ndarray
+        For each class, how far back each frame that it predicts from lies.
+    coefs_ : list of ndarray of shape (n_states, n_lags, n_features, n_features)
+        For each class, the matrices that multiply the past frames, in the units of ``X`` after
+        any compression.
+    intercepts_ : list of ndarray of shape (n_states, n_features)
+        For each class, the constant that each state adds.
+
+    Examples
+    --------
+    >>> from sk_hidden import HCLPClassifier
+    >>> from sk_hidden.datasets import load_japanese_vowels
+    >>> X, y = load_japanese_vowels(split="train", return_X_y=True)
+    >>> model = HCLPClassifier().fit(X, y)
+    >>> model.score(*load_japanese_vowels(split="test", return_X_y=True)) > 0.95
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **PredictiveClassifier._parameter_constraints,
+        "coefficients": [StrOptions({"matrix", "diagonal", "scalar"})],
+        "fit_intercept": ["boolean"],
+        "alpha": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
+    }
+    _paper_setting: ClassVar[dict[str, Any]] = {
+        "n_states": 4,
+        "compress": False,
+        "order": 2,
+        "coefficients": "scalar",
+        "fit_intercept": False,
+        "alpha": 0,
+        "error": "euclidean",
+    }
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        *,
+        order: Any = "auto",
+        coefficients: str = "matrix",
+        fit_intercept: bool = True,
+        alpha: float | str = "auto",
+        error: str = "whitened",
+        energy_feature: int | None = None,
+        compress: bool = True,
+        topology: Any = "auto",
+        end_state: str = "last",
+        priors: Any = "empirical",
+        max_iter: int = 100,
+        tol: float = 1e-2,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _compresses(self) -> bool:
+        return bool(self.fit_intercept) and super()._compresses()
+
+    def _start(
+        self, data: TrainingSet, topologies: list[Topology], structure: Structure
+    ) -> ClassModels:
+        scaling, n_features = data.survey.scaling, data.sequences.n_features
+        padding = np.zeros(n_features)
+        if not self.fit_intercept:  # centring would be an intercept in disguise
+            scaling, padding = scaling._replace(center=padding), scaling.center / scaling.scale
+        all_lags = self._lags(data.survey, structure)
+        widest = window_size(n_features, max(all_lags, key=len))
+        n_states = [topology.n_states for topology in topologies]
+        check_size(sum(n_states) * widest**2, "Lower n_states or order, or use fewer features.")
+        measures = [self._blank_measure(size, scaling) for size in n_states]
+        members = list(map(LinearPredictor.blank, all_lags, measures, self._regressions(data)))
+        model = Model(LinearEmissions(members, padding, self._energy(data, scaling)))
+        models = ClassModels(scaling, topologies, self.end_state, model)
+        rescaled = data._replace(survey=data.survey._replace(scaling=scaling))
+        with models.workers(data, self.n_jobs) as workers:
+            found = expect(model, workers, guide=FirstSegmentation.of(rescaled, topologies))
+        return replace(models, model=model.update(found.statistics))
+
+    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+        model, tol = models.model, self._tolerance(models.scaling)
+        if self._is_warm():  # alpha may have changed; the form of the predictors may not
+            members = [
+                replace(member, regression=member.regression._replace(blur=fresh.blur))
+                for member, fresh in zip(
+                    model.emissions.members, self._regressions(data), strict=True
+                )
+            ]
+            model = Model(replace(model.emissions, members=members))
+        with models.workers(data, self.n_jobs) as workers:
+            trained = train(model, workers, self.max_iter, tol, self.verbose)
+        return Outcome(replace(models, model=trained.model), trained.loss_curve, trained.converged)
+
+    def _regressions(self, data: TrainingSet) -> list[Regression]:
+        is_auto = self.alpha == "auto"
+        blurs = auto.blurs(data) if is_auto else [Blur(float(self.alpha))] * data.n_classes
+        return [Regression(self.coefficients, bool(self.fit_intercept), blur) for blur in blurs]
+
+    @property
+    def coefs_(self) -> list[Floats]:
+        """For each class, the matrices that multiply the past frames."""
+        scale = self._models.scaling.scale
+        slopes = [
+            member.weights[..., 1:].reshape(member.n_states, len(scale), -1, len(scale))
+            for member in self._models.model.emissions.members
+        ]
+        return [scale[:, None] * by_lag.swapaxes(1, 2) / scale for by_lag in slopes]
+
+    @property
+    def intercepts_(self) -> list[Floats]:
+        """For each class, the constant that each state adds."""
+        center, scale, *_ = self._models.scaling
+        return [
+            center + scale * member.weights[..., 0] - coefs.sum(axis=1) @ center
+            for member, coefs in zip(self._models.model.emissions.members, self.coefs_, strict=True)
+        ]

@@ -1,0 +1,201 @@
+"""The Hidden Control Neural Network."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..._data.survey import TrainingSet
+from ..._engine.class_models import ClassModels
+from ..._engine.segmentation import FirstSegmentation
+from ..._engine.structure import check_size
+from ..._engine.training import Model
+from ..._tables.network import ACTIVATIONS, Architecture, NetworkPredictor, unpack
+from ..._tables.windows import Blur, WindowTable
+from ..._utils.progress import progress
+from ..._utils.ragged import by_class
+from ..._utils.sklearn import StrOptions
+from ..._utils.typing import Floats
+from ...trellis._topology import Topology
+from ..base import Outcome, Structure
+from . import plan as auto
+from .docstrings import with_control_docs
+from .hcnn_training import Trainer
+from .networks import N_GUIDED_PASSES, Annealing, NetworkClassifier
+from .predictive import PredictiveClassifier
+
+
+@with_control_docs
+class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
+    """A Hidden Control Neural Network for each class.
+
+    One small network for each class predicts a frame from earlier ones, steered by a code that
+    names the state. The class whose best path makes the least error wins. See
+    :doc:`/hidden_control`.
+
+    Parameters
+    ----------
+    $n_states
+    $order
+    hidden_units : int, default=16
+        The size of each network's one hidden layer.
+    $activation
+    $error
+    input_noise : float or "auto", default="auto"
+        The standard deviation of the noise that training adds to the standardised past frames.
+        ``"auto"`` follows how much each class's frames change, and also allows for a small
+        offset of a whole sequence.
+    $energy_feature
+    learning_rate : float, default=0.02
+        The size of Adam's first steps.
+    $compress
+    $topology
+    $end_state
+    $priors
+    $max_iter
+    $network_tol
+    $warm_start
+    $n_jobs
+    $random_state
+    $verbose
+
+    Attributes
+    ----------
+    $attributes
+    lags_ : list of ndarray
+        For each class, how far back each frame that it predicts from lies.
+    coefs_ : list of [ndarray, ndarray]
+        For each class, the weights into the hidden layer, of shape (n_inputs, hidden_units), and
+        out of it, of shape (hidden_units, n_features). The inputs are the past frames, nearest
+        first, and then the state code. Features are standardised.
+    intercepts_ : list of [ndarray, ndarray]
+        For each class, the biases of the hidden layer and of the outputs.
+
+    Examples
+    --------
+    >>> from sk_hidden import HCNNClassifier
+    >>> from sk_hidden.datasets import load_japanese_vowels
+    >>> X, y = load_japanese_vowels(split="train", return_X_y=True)
+    >>> model = HCNNClassifier(random_state=0).fit(X, y)
+    >>> model.score(*load_japanese_vowels(split="test", return_X_y=True)) > 0.95
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **PredictiveClassifier._parameter_constraints,
+        **NetworkClassifier._parameter_constraints,
+        "input_noise": [
+            StrOptions({"auto"}),
+            *NetworkClassifier._parameter_constraints["input_noise"],
+        ],
+    }
+    _paper_setting: ClassVar[dict[str, Any]] = {
+        "n_states": 4,
+        "compress": False,
+        "order": 2,
+        "hidden_units": 5,
+        "activation": "logistic",
+        "error": "euclidean",
+        "input_noise": 0,
+    }
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        *,
+        order: Any = "auto",
+        hidden_units: int = 16,
+        activation: str = "relu",
+        error: str = "whitened",
+        input_noise: float | str = "auto",
+        energy_feature: int | None = None,
+        learning_rate: float = 0.02,
+        compress: bool = True,
+        topology: Any = "auto",
+        end_state: str = "last",
+        priors: Any = "empirical",
+        max_iter: int = 100,
+        tol: float = 1e-2,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _start(
+        self, data: TrainingSet, topologies: list[Topology], structure: Structure
+    ) -> ClassModels:
+        scaling, n_features, seed = data.survey.scaling, data.sequences.n_features, self._seed()
+        n_hidden, activation = int(self.hidden_units), ACTIVATIONS[self.activation]
+        all_lags = self._lags(data.survey, structure)
+        architectures = [
+            Architecture(1 + len(lags) * n_features, t.n_states, n_hidden, n_features, activation)
+            for t, lags in zip(topologies, all_lags, strict=True)
+        ]
+        per_state = n_features * (2 * n_features + n_hidden)
+        check_size(
+            sum(shape.n_weights + shape.n_states * per_state for shape in architectures),
+            "Lower n_states, order or hidden_units, or use fewer features.",
+        )
+        members = [
+            NetworkPredictor(
+                lags, shape, shape.draw(seed), self._blank_measure(shape.n_states, scaling)
+            )
+            for lags, shape in zip(all_lags, architectures, strict=True)
+        ]
+        table = WindowTable(members, np.zeros(n_features), self._energy(data, scaling))
+        models = ClassModels(scaling, topologies, self.end_state, Model(table))
+        guide = FirstSegmentation.of(data, topologies)
+        rates = dict.fromkeys(range(data.n_classes), float(self.learning_rate))
+        with self._trainer(models, data) as trainer:
+            for _ in range(N_GUIDED_PASSES):
+                trainer.make_pass(rates, guide)
+        return replace(models, model=Model(trainer.table))
+
+    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+        n_frames = np.bincount(data.labels, data.sequences.lengths)
+        tol = self._tolerance(models.scaling)
+        schedules = [Annealing(float(self.learning_rate), tol) for _ in n_frames]
+        scores, loss_curve = np.zeros(len(n_frames)), []
+        with self._trainer(models, data) as trainer:
+            for _ in progress(range(self.max_iter), "Training", self.verbose):
+                rates = {label: s.rate for label, s in enumerate(schedules) if not s.converged}
+                if not rates:
+                    break
+                for label, score in trainer.make_pass(rates).items():
+                    scores[label] = score
+                    schedules[label].record(-score / n_frames[label])
+                loss_curve.append(float(-scores.sum() / n_frames.sum()))
+        converged = all(schedule.converged for schedule in schedules)
+        return Outcome(replace(models, model=Model(trainer.table)), loss_curve, converged)
+
+    @contextmanager
+    def _trainer(self, models: ClassModels, data: TrainingSet) -> Iterator[Trainer]:
+        if self.input_noise == "auto":
+            blurs = auto.blurs(data)
+        else:
+            blurs = [Blur(float(self.input_noise) ** 2)] * data.n_classes
+        # Sequences often come sorted by speaker, and a class's last batch must be like the rest.
+        shuffles = [np.random.default_rng(0).permutation(own) for own in by_class(data.labels)]
+        order = np.concatenate(shuffles)
+        shuffled = data._replace(sequences=data.sequences[order], labels=data.labels[order])
+        with models.workers(shuffled, self.n_jobs) as workers:
+            yield Trainer(models.model.emissions, workers, blurs, self._seed())
+
+    @property
+    def _layers(self) -> list[Any]:
+        members = self._models.model.emissions.members
+        return [unpack(member.weights.copy(), member.architecture) for member in members]
+
+    @property
+    def coefs_(self) -> list[list[Floats]]:
+        """For each class, the weights into the hidden layer and out of it."""
+        return [[np.r_[own.inputs.T[1:], own.codes], own.outputs.T] for own in self._layers]
+
+    @property
+    def intercepts_(self) -> list[list[Floats]]:
+        """For each class, the biases of the hidden layer and of the outputs."""
+        return [[own.inputs[:, 0], own.biases] for own in self._layers]

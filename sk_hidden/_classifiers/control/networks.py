@@ -1,0 +1,69 @@
+"""What the classifiers that train networks share."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._tables.network import ACTIVATIONS
+from ..._utils.sklearn import Interval, StrOptions
+from ..base import BaseSequenceClassifier
+
+_N_HALVINGS = 5
+N_GUIDED_PASSES = 2  # on the first segmentation, before a network can be trusted to make its own
+
+
+class NetworkClassifier(BaseSequenceClassifier):
+    """Trained by stochastic steps, for which a weight is not the same as a repeat."""
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **BaseSequenceClassifier._parameter_constraints,
+        "hidden_units": [Interval(Integral, 1, None, closed="left")],
+        "activation": [StrOptions(set(ACTIVATIONS))],
+        "input_noise": [Interval(Real, 0, 100, closed="both")],
+        "learning_rate": [Interval(Real, 0, 1, closed="right")],
+    }
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:  # type: ignore[override]
+        """Fit a network to each class.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences, in any of the :doc:`accepted layouts </inputs>`.
+        y : array-like of shape (n_sequences,)
+            One label for each sequence.
+
+        Returns
+        -------
+        self
+        """
+        return super().fit(X, y)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31))
+        return int(np.random.default_rng(self.random_state).integers(2**31))
+
+
+@dataclass
+class Annealing:
+    """Halves the step whenever a pass gains less than ``tol``, and stops after a few halvings."""
+
+    rate: float
+    tol: float
+    best: float = np.inf
+    n_halvings: int = 0
+
+    def record(self, loss: float) -> None:
+        if self.tol > 0 and not loss < self.best - self.tol:
+            self.rate, self.n_halvings = self.rate / 2, self.n_halvings + 1
+        self.best = min(self.best, loss)
+
+    @property
+    def converged(self) -> bool:
+        return self.n_halvings >= _N_HALVINGS

@@ -1,0 +1,1 @@
+"""The classifiers whose states are probability distributions."""

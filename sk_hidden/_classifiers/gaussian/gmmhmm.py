@@ -1,0 +1,174 @@
+"""The baseline: hmmlearn trains it, and the shared trellis scores it."""
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.typing import ArrayLike
+
+from ..._data.survey import TrainingSet
+from ..._engine import hmmlearn_bridge
+from ..._engine.class_models import ClassModels
+from ..._engine.segmentation import FirstSegmentation, nearest, quantize
+from ..._engine.training import Model, expect, train
+from ..._utils.progress import progress
+from ..._utils.ragged import by_class
+from ..._utils.typing import Floats, Integers
+from ...trellis._topology import Topology
+from ..base import Outcome, Structure
+from ..docstrings import with_shared_docs
+from .base import GaussianClassifier
+
+_N_ALIGNMENTS = 5
+
+
+@with_shared_docs
+class GMMHMMClassifier(GaussianClassifier):
+    """The hmmlearn baseline. For everyday use, :class:`HMMClassifier` is far faster.
+
+    Viterbi alignment and clustering start each class's model, and hmmlearn's own Baum-Welch
+    trains it, guarded against collapsing variances and starved states. ``"tied"`` has
+    hmmlearn's meaning here: one covariance for each state. See :doc:`/gaussian_models`.
+
+    Parameters
+    ----------
+    $n_states
+    $n_mix
+    $covariance_type
+    reg_covar : float, default=1e-3
+        The least variance, as a share of that feature's variance in the training data.
+    $topology
+    $end_state
+    $priors
+    $max_iter
+    $tol
+    $warm_start
+    n_jobs : int, default=None
+        The number of classes that joblib trains at once. It doesn't change the result.
+    $random_state
+    $verbose
+
+    Attributes
+    ----------
+    $attributes
+    estimators_ : list of hmmlearn.hmm.GMMHMM
+        Each class's model, for frames in your own units.
+
+    Examples
+    --------
+    >>> from sk_hidden import GMMHMMClassifier
+    >>> from sk_hidden.datasets import make_sequences
+    >>> X, y = make_sequences(20, random_state=0)
+    >>> type(GMMHMMClassifier(n_states=3).fit(X, y).estimators_[0]).__name__
+    'GMMHMM'
+    """
+
+    _paper_setting: ClassVar[dict[str, Any]] = {
+        "n_states": 4,
+        "n_mix": 7,
+        "covariance_type": "diag",
+    }
+    # Fixed here, and parameters of the other Gaussian models.
+    criterion = "likelihood"
+    shrinkage = 1.0
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        *,
+        n_mix: Any = "auto",
+        covariance_type: str = "diag",
+        reg_covar: float = 1e-3,
+        topology: Any = "auto",
+        end_state: str = "last",
+        priors: Any = "empirical",
+        max_iter: int = 100,
+        tol: float = 1e-2,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:  # type: ignore[override]
+        """Fit a model to each class.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The sequences, in any of the :doc:`accepted layouts </inputs>`.
+        y : array-like of shape (n_sequences,)
+            One label for each sequence.
+
+        Returns
+        -------
+        self
+        """
+        return super().fit(X, y)
+
+    def _start(
+        self, data: TrainingSet, topologies: list[Topology], structure: Structure
+    ) -> ClassModels:
+        model, n_mix = self._blank(data, topologies, structure)
+        models = ClassModels(data.survey.scaling, topologies, self.end_state, model)
+        with models.workers(data, 1) as workers:
+            guide = FirstSegmentation.of(data, topologies)
+            model = model.update(expect(model, workers, guide=guide).statistics)
+            aligner = train(Model(model.emissions), workers, _N_ALIGNMENTS, tol=0).model
+        paths = replace(models, model=aligner).align(data.sequences, data.labels)
+
+        emissions = aligner.emissions.repeated(n_mix)
+        statistics = []
+        for label, own in enumerate(by_class(data.labels)):
+            frames = models.scaling.pack(data.sequences[own]).buffer
+            path = np.concatenate([paths[index] for index in own])
+            for state, size in enumerate(n_mix[models.columns(label)[0]]):
+                statistics += _cluster_sums(frames[path == state], size, emissions)
+        emissions = emissions.update(np.array(statistics)).pruned()
+        return replace(models, model=model._replace(emissions=emissions))
+
+    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+        from .guarded_hmmlearn import GuardedGMMHMM
+
+        emissions = models.model.emissions
+        hmms = hmmlearn_bridge.write(models, GuardedGMMHMM, scaled=True)
+        pooled = emissions.prior.covariances[0].diagonal(0, 1, 2).ravel()
+        jobs = (
+            delayed(hmm.train)(
+                models.scaling.pack(data.sequences[own]),
+                self.max_iter,
+                self.tol,
+                self.reg_covar,
+                pooled,
+            )
+            for hmm, own in zip(hmms, by_class(data.labels), strict=True)
+        )
+        trained = Parallel(self.n_jobs, return_as="generator")(jobs)
+        hmms = list(progress(trained, "Classes", self.verbose, total=len(hmms)))
+        fitted = hmmlearn_bridge.read(
+            dict(enumerate(hmms)), self.end_state, self.shrinkage, self.reg_covar, models.scaling
+        )
+        emissions = replace(fitted.model.emissions.pruned(), prior=emissions.prior)
+        fitted = replace(fitted, model=fitted.model._replace(emissions=emissions))
+
+        n_passes = max(len(hmm.totals) for hmm in hmms)
+        totals = sum(np.pad(hmm.totals, (0, n_passes - len(hmm.totals)), "edge") for hmm in hmms)
+        losses = np.log(models.scaling.scale).sum() - totals / data.sequences.lengths.sum()
+        return Outcome(fitted, losses.tolist(), all(hmm.has_settled for hmm in hmms))
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """Each class's model, for frames in your own units."""
+        from hmmlearn.hmm import GMMHMM
+
+        return hmmlearn_bridge.write(self._models, GMMHMM)
+
+
+def _cluster_sums(frames: Floats, n_clusters: Integers, emissions: Any) -> list[Floats]:
+    """Cluster one state's frames, and return each cluster's sufficient statistics."""
+    cells: Integers = np.zeros(0, dtype=np.intp)
+    if len(frames):
+        cells = nearest(frames, quantize(frames, np.ones(len(frames)), int(n_clusters)))
+    return [emissions.monomials(1).sums(frames[cells == cell]) for cell in range(n_clusters)]

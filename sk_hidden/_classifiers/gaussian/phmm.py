@@ -1,0 +1,141 @@
+"""The Partly-Hidden Markov Model."""
+
+from numbers import Real
+from typing import Any, ClassVar
+
+from ..._data.survey import Survey
+from ..._engine import sizes as auto
+from ..._engine.structure import or_auto, per_class_constraint
+from ..._tables.gaussian import Prior
+from ..._utils.sklearn import Interval, StrOptions
+from ..._utils.typing import Integers
+from ..base import Structure
+from ..docstrings import with_shared_docs
+from .base import GaussianClassifier
+
+
+@with_shared_docs
+class PHMMClassifier(GaussianClassifier):
+    """A Partly-Hidden Markov Model for each class. Try this one first.
+
+    Each state holds a Gaussian mixture over a frame and the frame ``lag`` steps before it, so
+    it models how a signal moves as well as where it is. See :doc:`/gaussian_models`.
+
+    Parameters
+    ----------
+    $n_states
+    $n_mix
+    $covariance_type
+    lag : int, "auto", dict or list, default="auto"
+        How many frames back a state looks.
+    conditioning : float or "auto", default="auto"
+        How much of the past frame's own log density is taken off the pair's, from 0 to 1. At 1
+        the score is the density of a frame given its past. Below 1 it is no longer a normalised
+        density, but usually classifies better. ``"auto"`` goes from 0.5 for rough signals to 1 for
+        smooth ones.
+    transitions : {"fixed", "observed"}, default="fixed"
+        Whether the probability of an arc also depends on the frame before the one it leaves.
+    compress : bool, default=True
+        Pass each feature whose tails are far heavier than a Gaussian's through a fitted
+        ``asinh``. Scores are then those of the compressed frames.
+    use_length : bool, default=True
+        Let a sequence's length count toward its probabilities, as far as the classes' lengths
+        differed in training. :meth:`class_scores` doesn't include it.
+    $criterion
+    $shrinkage
+    $reg_covar
+    $topology
+    $end_state
+    $priors
+    $max_iter
+    $tol
+    $warm_start
+    $n_jobs
+    $random_state
+    $verbose
+
+    Attributes
+    ----------
+    $attributes
+    n_gaussians_ : ndarray of shape (n_classes,)
+        The number of Gaussians that each class kept, over all its states.
+    lag_ : ndarray of shape (n_classes,)
+        The lag of each class.
+
+    Examples
+    --------
+    >>> from sk_hidden import PHMMClassifier
+    >>> from sk_hidden.datasets import load_japanese_vowels
+    >>> model = PHMMClassifier().fit(*load_japanese_vowels(split="train", return_X_y=True))
+    >>> model.score(*load_japanese_vowels(split="test", return_X_y=True)) > 0.97
+    True
+    """
+
+    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **GaussianClassifier._parameter_constraints,
+        "lag": per_class_constraint(),
+        "compress": ["boolean"],
+        "use_length": ["boolean"],
+        "conditioning": [StrOptions({"auto"}), Interval(Real, 0, 1, closed="both")],
+        "transitions": [StrOptions({"fixed", "observed"})],
+    }
+    _per_class_parameters = ("n_states", "n_mix", "lag")
+    _paper_setting: ClassVar[dict[str, Any]] = {
+        "n_mix": 4,
+        "covariance_type": "diag",
+        "lag": 6,
+        "conditioning": 1.0,
+        "transitions": "observed",
+        "compress": False,
+        "use_length": False,
+        "criterion": "likelihood",
+    }
+
+    def __init__(
+        self,
+        n_states: Any = "auto",
+        *,
+        n_mix: Any = "auto",
+        covariance_type: str = "auto",
+        lag: Any = "auto",
+        conditioning: float | str = "auto",
+        transitions: str = "fixed",
+        compress: bool = True,
+        use_length: bool = True,
+        criterion: str = "wlrm",
+        shrinkage: float | str = "auto",
+        reg_covar: float = 1e-7,
+        topology: Any = "auto",
+        end_state: str = "last",
+        priors: Any = "empirical",
+        max_iter: int = 100,
+        tol: float = 1e-2,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store(locals())
+
+    def _lags(self, survey: Survey, is_chain: bool, structure: Structure) -> tuple[list[int], int]:
+        auto_lag = auto.lag(survey, is_chain)
+        return or_auto(structure["lag"], auto_lag), auto_lag
+
+    def _conditioning(self, prior: Prior, auto_lag: int) -> float:
+        if self.conditioning == "auto":
+            return auto.conditioning(prior, auto_lag)
+        return float(self.conditioning)
+
+    def _compresses(self) -> bool:
+        return bool(self.compress)
+
+    def _uses_length(self) -> bool:
+        return bool(self.use_length)
+
+    def _observes_transitions(self) -> bool:
+        return bool(self.transitions == "observed")
+
+    @property
+    def lag_(self) -> Integers:
+        """The lag of each class."""
+        return self._models.model.emissions.lags[self._models.first_state[:-1]]

@@ -1,0 +1,117 @@
+"""Fitting the scaling: each feature's usual range, centre, spread and compression."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._utils.jit import kernel
+from ..._utils.ragged import quantile
+from ..._utils.typing import Floats, Integers
+from ..scaling import Scaling
+from ..sequences import Chunk, Sequences
+from .compression import choose_knees
+
+_VALUES_PER_CHUNK = 2**17
+_RANGES_TO_WILD = 20.0  # a value this many usual ranges outside the usual range is a fault
+_MOST_FRAMES_KEPT = 1000
+
+
+def pieces_of(sequences: Sequences) -> Iterator[tuple[slice, Sequences]]:
+    max_frames = max(1, _VALUES_PER_CHUNK // sequences.n_features)
+    for batch in sequences.batches(max_frames):
+        for piece in sequences[batch].pieces(max_frames):
+            yield batch, piece
+
+
+def extremes_of(sequences: Sequences, lasting: bool = False) -> Floats:
+    """Return each sequence's maxima, and beside them its negated minima.
+
+    A ``lasting`` extreme is one that two frames in a row reach.
+    """
+    extremes = np.full((len(sequences), 2 * sequences.n_features), -np.inf)
+    for batch, piece in pieces_of(sequences):
+        _widen(piece.pack(), int(lasting), extremes[batch])
+    return extremes
+
+
+@kernel
+def _widen(chunk: Chunk, step: int, extremes: Floats) -> None:
+    n_features = chunk.buffer.shape[1]
+    for sequence in range(len(extremes)):
+        for feature in range(n_features):
+            high, low = extremes[sequence, feature], -extremes[sequence, n_features + feature]
+            for frame in range(chunk.offsets[sequence] + step, chunk.offsets[sequence + 1]):
+                now = chunk.buffer[np.uint64(frame), feature]
+                then = chunk.buffer[np.uint64(frame - step), feature]
+                high, low = max(high, min(now, then)), min(low, max(now, then))
+            extremes[sequence, feature], extremes[sequence, n_features + feature] = high, -low
+
+
+def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:
+    n_parts = min(values.shape[1], 1 + len(rows) * values.shape[1] // _VALUES_PER_CHUNK)
+    parts = np.array_split(values, n_parts, axis=1) if n_parts > 1 else [values]
+    return np.concatenate([quantile(part[rows], weights[rows], 0.75) for part in parts])
+
+
+def _usual_range(
+    sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
+) -> Floats:
+    """Return limits that hold most sequences of every class, so that no class is an outlier."""
+
+    def by_classes(values: Floats) -> Floats:
+        return np.reshape(
+            [_upper_quartile(values, weights, own) for own in classes], (len(classes), 2, -1)
+        )
+
+    ranges = by_classes(extremes)
+    widths = (ranges / 2).sum(axis=1)
+    if (
+        widths.max(axis=0) / _RANGES_TO_WILD <= widths.min(axis=0)
+    ).all() or sequences.lengths.max() < 2:
+        return ranges.max(axis=0)
+    # One class is far wider than another, which a few spikes in a small class mustn't make it.
+    overall = _upper_quartile(extremes, weights, np.arange(len(weights))).reshape(2, -1)
+    return np.maximum(overall, by_classes(extremes_of(sequences, lasting=True)).max(axis=0))
+
+
+def fit_scaling(
+    sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
+) -> Scaling:
+    usual = _usual_range(sequences, weights, extremes, classes)
+    whole = extremes.max(axis=0).reshape(2, -1)
+    high, minus_low = np.where(usual.sum(axis=0) > 0, usual, whole)
+    middle, half = high / 2 - minus_low / 2, high / 2 + minus_low / 2
+    # What varies by no more than rounding is constant, and must not be blown up.
+    is_constant = half <= 8 * np.finfo(float).eps * np.abs(middle)
+    half[is_constant] = np.where(middle == 0, 1.0, np.abs(middle))[is_constant]
+    rough = Scaling.linear(middle, half, reach=1 + 2 * _RANGES_TO_WILD)
+
+    sums = np.zeros((2, sequences.n_features))
+    for batch, piece in pieces_of(sequences):
+        frames, frame_weights = rough.pack(piece).buffer, weights[batch].repeat(piece.lengths)
+        sums += [frame_weights @ frames, frame_weights @ np.square(frames)]
+    mean, square = sums / (weights @ sequences.lengths)
+    deviation = np.where(is_constant, 1.0, np.sqrt(np.maximum(square - mean**2, 1e-12)))
+    # A feature that never varied tells no class from another, whatever it does later.
+    low, high = (np.where(is_constant, middle, edge) for edge in (rough.low, rough.high))
+    return rough._replace(center=middle + mean * half, scale=deviation * half, low=low, high=high)
+
+
+def thinned(sequences: Sequences, weights: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
+    """Return scaled frames from all along each sequence, and the weight of each frame."""
+    kept = Sequences.from_arrays(x[:: 1 + len(x) // _MOST_FRAMES_KEPT] for x in sequences)
+    return scaling.pack(kept).buffer, weights.repeat(kept.lengths)
+
+
+def with_compression(scaling: Scaling, sequences: Sequences, weights: Floats) -> Scaling:
+    pivot, knee = choose_knees(*thinned(sequences, weights, scaling))
+    if not (is_bent := knee < np.inf).any():
+        return scaling
+    bent = scaling._replace(pivot=scaling.center + pivot * scaling.scale, knee=knee * scaling.scale)
+    frames, frame_weights = thinned(sequences, weights, bent)
+    mean = np.average(frames, axis=0, weights=frame_weights)
+    variance = np.average(np.square(frames - mean), axis=0, weights=frame_weights)
+    return bent._replace(
+        center=bent.center + np.where(is_bent, mean, 0.0) * bent.scale,
+        scale=np.where(is_bent, np.sqrt(variance), 1.0) * bent.scale,
+    )

@@ -1,0 +1,88 @@
+"""The training data, with the statistics that all classes share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils.ragged import by_class, quantile
+from ..._utils.typing import Floats, Integers
+from ..scaling import Scaling
+from ..sequences import Sequences
+from .order import measure_order
+from .ranges import extremes_of, fit_scaling, with_compression
+
+_FEWEST_SAMPLED, _MOST_SAMPLED = 300, 2000
+_MOST_VALUES_SAMPLED = 2**22
+
+
+class Survey(NamedTuple):
+    """Shared statistics. Each is the same for a weight of two as for a repeated sequence."""
+
+    scaling: Scaling
+    median_length: float
+    short_length: float  # a tenth of the sequences are no longer
+    frames_per_class: float
+    order: float  # the share of a sequence's variance that follows its class's course in time
+
+
+class TrainingSet(NamedTuple):
+    sequences: Sequences
+    labels: Integers  # from zero, with none missing
+    weights: Floats  # positive
+    survey: Survey
+    sample: Integers  # some sequences of every class, for estimates that don't need them all
+
+    @classmethod
+    def of(
+        cls, sequences: Sequences, labels: Integers, weights: Floats, compress: bool = False
+    ) -> TrainingSet:
+        """Survey the data. Where there are no classes, give every sequence the label zero."""
+        extremes = extremes_of(sequences)
+        classes = by_class(labels)
+        scaling = fit_scaling(sequences, weights, extremes, classes)
+        sample = _sample(sequences, weights, extremes, classes, scaling)
+        if compress:
+            scaling = with_compression(scaling, sequences[sample], weights[sample])
+        survey = Survey(
+            scaling,
+            float(quantile(sequences.lengths[:, None], weights, 0.5)[0]),
+            float(quantile(sequences.lengths[:, None], weights, 0.1)[0]),
+            float(weights @ sequences.lengths / len(classes)),
+            measure_order(sequences[sample], labels[sample], weights[sample], scaling),
+        )
+        return cls(sequences, labels, weights, survey, sample)
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.labels.max()) + 1
+
+    def of_classes(self, classes: Integers) -> TrainingSet:
+        """Keep these classes (sorted), numbered afresh, and the survey of them all."""
+        kept = np.isin(self.labels, classes)
+        sample = (kept.cumsum() - 1)[self.sample[kept[self.sample]]]
+        labels = classes.searchsorted(self.labels[kept])
+        return TrainingSet(self.sequences[kept], labels, self.weights[kept], self.survey, sample)
+
+
+def _sample(
+    sequences: Sequences,
+    weights: Floats,
+    extremes: Floats,
+    classes: list[Integers],
+    scaling: Scaling,
+) -> Integers:
+    """Draw by a hash of the content, so that order, units and repeats don't change the draw."""
+    share = np.clip(0.03 * weights.sum(), _FEWEST_SAMPLED, _MOST_SAMPLED) / weights.sum()
+    share = min(share, _MOST_VALUES_SAMPLED / (weights @ sequences.lengths * sequences.n_features))
+    if share >= 1:
+        return np.arange(len(sequences))
+    highs = np.clip(extremes[:, : sequences.n_features], scaling.low, scaling.high)
+    mixer = np.sqrt(2.0 + np.arange(sequences.n_features))
+    keys = (((highs - scaling.center) / scaling.scale) @ mixer + sequences.lengths * np.pi) * 7 % 1
+    drawn = []
+    for own in classes:
+        own_share = float(np.clip(2 / weights[own].sum(), share, 1.0))
+        drawn.append(own[keys[own] <= quantile(keys[own, None], weights[own], own_share) + 1e-9])
+    return np.sort(np.concatenate(drawn))

@@ -1,0 +1,154 @@
+"""``criterion="wlrm"``: moving the Gaussians' means up the weighted likelihood ratio.
+
+Scores are divided by a temperature of ``a / 2`` and given their log priors. In those units
+eq. 3 is ``tanh(d / 2)``, and the best rival is softened to a log-sum so that it has a gradient.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from .._data.survey import TrainingSet
+from .._tables.gaussian.algebra import multiply
+from .._utils.ragged import by_class
+from .._utils.typing import Floats, Integers
+from .class_models import ClassModels
+from .mean_shifts import AlignedSums, MeanShifts
+from .wlrm import follow_priors, margins_of, resolve_saturation
+
+_STIFFNESS = 0.2  # the cost of a shift, in sequences that each lose what it takes from their class
+_BEAM = 6.0  # a rival further than this from deciding a sequence keeps its score
+_MAX_SCORES = 2**22
+_MAX_SUMS = 2**24
+_MAX_STEPS = 25
+
+
+def refine(estimator: Any, models: ClassModels, data: TrainingSet) -> ClassModels:
+    """Return the models with their means moved to tell the classes apart."""
+    emissions = models.model.emissions
+    weights = follow_priors(data.weights, data.labels, estimator.class_prior_)
+    kept, weights = _thin(data.labels, weights, 1 + len(weights) * data.n_classes // _MAX_SCORES)
+    sequences, labels, n_jobs = data.sequences[kept], data.labels[kept], estimator.n_jobs
+    scores = models.scores(sequences, n_jobs).comparable
+    saturation = resolve_saturation("auto", margins_of(scores, labels), weights)
+    temperature = max(1.0, saturation.a / 2)  # any less would claim more than the likelihood does
+    with np.errstate(divide="ignore"):
+        logits = scores / temperature + np.log(estimator.class_prior_)
+
+    quadratics = MeanShifts.of(emissions)
+    n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian
+    contests = Contests.among(logits, labels, weights, n_sums)
+    if len(contests.rows) == 0:
+        return models
+    sequences, labels = sequences[contests.rows], labels[contests.rows]
+    objective = Objective(
+        contests,
+        AlignedSums.gather(models, sequences, labels, n_jobs),
+        AlignedSums.gather(models, sequences[contests.entered], contests.rivals, n_jobs),
+        quadratics,
+        _reach(models, data.survey.median_length, temperature),
+        temperature,
+    )
+    start, options = np.zeros(emissions.means.size), {"maxiter": _MAX_STEPS, "ftol": 1e-4}
+    steps = minimize(objective.loss, start, jac=True, method="L-BFGS-B", options=options).x
+    moved = replace(emissions, means=emissions.means + objective.shifts(steps))
+    return replace(models, model=models.model._replace(emissions=moved))
+
+
+def _reach(models: ClassModels, length: float, temperature: float) -> Floats:
+    """Return each Gaussian's map from steps, which cost half their square, to shifts.
+
+    A shift of one standard deviation takes half a nat from each frame that the Gaussian scores.
+    """
+    emissions, n_states = models.model.emissions, np.diff(models.first_state)
+    n_frames = (length / n_states).repeat(n_states)[emissions.owners] * np.exp(
+        emissions.log_weights
+    )
+    deviations = np.sqrt(temperature / (_STIFFNESS * np.maximum(n_frames, 1.0)))
+    return deviations[:, None, None, None] * np.linalg.cholesky(emissions.covariances)
+
+
+class Contests(NamedTuple):
+    """The sequences that could be decided otherwise, and the rivals entered for each.
+
+    Contests are sorted by their true class, and entries by their rival.
+    """
+
+    rows: Integers  # (n_contests,): the sequence's row in the table of logits
+    weights: Floats
+    own_logits: Floats
+    outsiders: Floats  # the log-sum of the logits of the rivals that aren't entered
+    entered: Integers  # (n_entries,): the contest of each entry
+    rivals: Integers
+    rival_logits: Floats
+
+    @classmethod
+    def among(cls, logits: Floats, labels: Integers, weights: Floats, n_sums: Integers) -> Contests:
+        """Pick from (n_sequences, n_classes), knowing how many sums each class's sequences keep."""
+        slack = _BEAM - np.abs(margins_of(logits, labels))
+        (rows,) = ((slack > 0) & (weights > 0)).nonzero()
+        rows = rows[labels[rows].argsort(kind="stable")]
+        others = np.where(labels[rows, None] == np.arange(len(n_sums)), -np.inf, logits[rows])
+        enters = others >= (others.max(axis=1) - slack[rows])[:, None]
+
+        stride = 1 + int(n_sums[labels[rows]].sum() + enters.sum(axis=0) @ n_sums) // _MAX_SUMS
+        kept, kept_weights = _thin(labels[rows], weights[rows], stride)
+        rows, others, enters = rows[kept], others[kept], enters[kept]
+        outsiders = np.logaddexp.reduce(others, axis=1, where=~enters, initial=-np.inf)
+        rivals, entered = enters.T.nonzero()
+        own_logits, rival_logits = logits[rows, labels[rows]], others[entered, rivals]
+        return cls(rows, kept_weights, own_logits, outsiders, entered, rivals, rival_logits)
+
+    def judge(self, own_gains: Floats, rival_gains: Floats) -> tuple[float, Floats, Floats]:
+        """Return the objective when the logits gain this much, and its slope by each gain."""
+        rival_logits, pooled = self.rival_logits + rival_gains, self.outsiders.copy()
+        np.logaddexp.at(pooled, self.entered, rival_logits)
+        ratios = np.tanh((self.own_logits + own_gains - pooled) / 2)
+        slopes = self.weights * (1 - ratios**2) / 2
+        shares = np.exp(rival_logits - pooled[self.entered])
+        return float(self.weights @ ratios), slopes, -shares * slopes[self.entered]
+
+
+def _thin(labels: Integers, weights: Floats, stride: int) -> tuple[Integers, Floats]:
+    """Keep one in ``stride`` of each class, weighted to stand for the rest."""
+    if stride == 1:
+        return np.arange(len(labels)), weights
+    kept = np.concatenate([own[::stride] for own in by_class(labels)])
+    before, after = (np.bincount(labels[k], weights[k])[labels[kept]] for k in (slice(None), kept))
+    return kept, weights[kept] * before / np.where(after > 0, after, 1)
+
+
+class Objective(NamedTuple):
+    """The weighted likelihood ratio less the cost of moving, as a function of a flat vector.
+
+    With its alignment held still, a class loses score by any large move. The true class is
+    charged for that. A rival is not, as it would find another alignment: it follows the tangent.
+    """
+
+    contests: Contests
+    own_sums: AlignedSums
+    rival_sums: AlignedSums
+    quadratics: MeanShifts
+    reach: Floats  # (n_gaussians, n_blocks, size, size)
+    temperature: float
+
+    def shifts(self, steps: Floats) -> Floats:
+        return multiply(self.reach, steps.reshape(*self.quadratics.means.shape, 1))[..., 0]
+
+    def loss(self, steps: Floats) -> tuple[float, Floats]:
+        """Return the negated objective and its gradient."""
+        shifts, quadratics = self.shifts(steps), self.quadratics
+        exact = quadratics.coefficients(shifts)
+        tangent = quadratics.coefficients(shifts, tangent=True)
+        value, own_slopes, rival_slopes = self.contests.judge(
+            self.own_sums.gains(exact) / self.temperature,
+            self.rival_sums.gains(tangent) / self.temperature,
+        )
+        by_shift = quadratics.gradient(shifts, self.own_sums.total(own_slopes, exact.shape))
+        by_shift += quadratics.gradient(0.0, self.rival_sums.total(rival_slopes, exact.shape))
+        by_step = multiply(self.reach.mT, by_shift[..., None]).ravel() / self.temperature
+        return float(steps @ steps / 2 - value), steps - by_step

@@ -1,0 +1,41 @@
+"""Growing Gaussian mixtures from a first segmentation."""
+
+import numpy as np
+
+from .._utils.progress import progress
+from .._utils.typing import Integers
+from .training import Guide, Model, expect
+from .workers import Workers
+
+_PASSES_PER_SPLIT = 2
+
+
+def grow(
+    model: Model, workers: Workers, n_mix: Integers, guide: Guide | None = None, verbose: int = 0
+) -> Model:
+    """Fit the model to a guide's segmentation, then split until each state has its ``n_mix``.
+
+    Each group takes the same passes as it would alone, whatever sizes the others grow to.
+    """
+    n_groups = 1 + max(batch.group for batch in workers.batches)
+    n_splits = np.zeros(n_groups, dtype=np.intp)
+    for batch in workers.batches:
+        own = int(n_mix[batch.states].max() - 1).bit_length()
+        n_splits[batch.group] = max(n_splits[batch.group], own)
+
+    statistics = expect(model, workers, guide=guide).statistics
+    model = model.update(statistics)
+    for remaining in progress(range(n_splits.max(), 0, -1), "Splitting", verbose):
+        # Groups start late enough that all finish together; until then, one Gaussian waits.
+        active = n_splits >= remaining
+        for _ in range(_PASSES_PER_SPLIT):
+            found = expect(model, workers, active)
+            used = [groups[:, None] >= 0 for groups in found.groups]
+            statistics = list(map(np.where, used, found.statistics, statistics))
+            model = model.update(statistics)
+        emissions = model.emissions
+        counts = emissions.counts(statistics[0]) * used[0][:, 0]
+        model = model._replace(emissions=emissions.split(counts, n_mix))
+        copies = np.diff(model.emissions.first_component)
+        statistics[0] = statistics[0][emissions.first_component[:-1].repeat(copies)]
+    return model

@@ -1,0 +1,154 @@
+"""How a sequence's score changes when Gaussian means move and its alignment is held still.
+
+The change is then linear in the count and the sum of the frames that each Gaussian got. So
+after one pass to gather those, any number of moves can be tried without the frames.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._data.sequences import Chunk, Sequences
+from .._tables.gaussian import GaussianEmissions, Mixtures
+from .._tables.gaussian.algebra import invert, multiply
+from .._tables.gaussian.scoring import FrameScorer, PairScorer
+from .._utils.jit import kernel
+from .._utils.typing import Floats, Integers
+from .class_models import ClassModels
+from .training import accumulate
+from .workers import Batch, hire
+
+_NEGLIGIBLE_POSTERIOR = 1e-8
+
+
+class MeanShifts(NamedTuple):
+    """The quadratic forms that Gaussians score with.
+
+    There is one for each kind of frame: those scored alone and, in a PHMM, those with a past.
+    *Sums* have the shape (n_gaussians, n_kinds, 1 + n_blocks * size): a count, then a total.
+    """
+
+    means: Floats  # (n_gaussians, n_blocks, size)
+    precisions: Floats  # (n_gaussians, n_kinds, n_blocks, size, size)
+
+    @classmethod
+    def of(cls, emissions: GaussianEmissions) -> MeanShifts:
+        def precision(part: slice) -> Floats:
+            padded = np.zeros(emissions.covariances.shape)
+            padded[..., part, part] = invert(emissions.covariances[..., part, part])[0]
+            return padded
+
+        then, now = slice(emissions.width), slice(-emissions.width, None)
+        kinds = [emissions.frames_per_score * precision(now)]
+        if emissions.history:
+            kinds.append(precision(slice(None)) - emissions.conditioning * precision(then))
+        return cls(emissions.means, np.stack(kinds, axis=1))
+
+    @property
+    def sums_per_gaussian(self) -> int:
+        return int(self.precisions.shape[1] * (1 + self.means[0].size))
+
+    def coefficients(self, shifts: Floats, tangent: bool = False) -> Floats:
+        """Return what to multiply a sequence's sums by, for the change in its score.
+
+        With ``tangent``, that is the change to first order.
+        """
+        linear = multiply(self.precisions, shifts[:, None, ..., None])[..., 0]
+        midpoints = self.means if tangent else self.means + shifts / 2
+        constant = -np.einsum("gkbi,gbi->gk", linear, midpoints)
+        return np.dstack([constant, linear.reshape(*constant.shape, -1)])
+
+    def gradient(self, shifts: Floats | float, sums: Floats) -> Floats:
+        """Return the gradient, by the shifts, of the score that these sums stand for."""
+        totals = sums[..., 1:].reshape(self.precisions.shape[:-1])
+        residuals = totals - sums[..., :1, None] * (self.means + shifts)[:, None]
+        return multiply(self.precisions, residuals[..., None])[..., 0].sum(axis=1)
+
+
+class AlignedSums(NamedTuple):
+    """The sums of some sequences, each under one class: a matrix that is mostly zeros."""
+
+    blocks: list[tuple[slice, Floats]]  # a class's Gaussians, and a flat row for each sequence
+
+    @classmethod
+    def gather(
+        cls, models: ClassModels, sequences: Sequences, labels: Integers, n_jobs: int | None
+    ) -> AlignedSums:
+        """Align each sequence with the class that its label names; the labels are sorted."""
+        model, n_blocks = models.model, models.model.emissions.means.shape[1]
+        first = model.emissions.first_component[models.first_state]
+        batches = models.batches(sequences, labels, np.ones(len(labels)))
+        gaussians = [slice(first[batch.group], first[batch.group + 1]) for batch in batches]
+        tasks = (
+            (index, (model.scorers(batch.states, batch.arcs), n_blocks))
+            for index, batch in enumerate(batches)
+        )
+        with hire(batches, models.scaling, model.history, n_jobs) as workers:
+            return cls(list(zip(gaussians, workers.map(_align_batch, tasks), strict=True)))
+
+    def gains(self, coefficients: Floats) -> Floats:
+        """Return the change in each sequence's score."""
+        return np.concatenate([sums @ coefficients[own].ravel() for own, sums in self.blocks])
+
+    def total(self, weights: Floats, shape: tuple[int, ...]) -> Floats:
+        """Return the weighted total of the sequences' sums."""
+        total, done = np.zeros(shape), 0
+        for own, sums in self.blocks:
+            total[own] += (weights[done : done + len(sums)] @ sums).reshape(-1, *shape[1:])
+            done += len(sums)
+        return total
+
+
+def _align_batch(chunk: Chunk, batch: Batch, scorers: list[Any], n_blocks: int) -> Floats:
+    _, statistics = accumulate(chunk, batch, [_BySequence(scorers[0], n_blocks), *scorers[1:]])
+    return statistics[0]
+
+
+class _BySequence(NamedTuple):
+    """One class's scorer, made to gather each sequence's sums apart."""
+
+    scorer: FrameScorer | PairScorer
+    n_blocks: int
+
+    def evaluate(self, chunk: Chunk) -> tuple[Floats, None]:
+        return self.scorer.score(chunk), None
+
+    def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
+        n_frames, n_sequences = len(chunk.rows), len(chunk.lengths)
+        kinds: list[tuple[Mixtures, Integers]]
+        if isinstance(self.scorer, FrameScorer):
+            kinds, parts = [(self.scorer.present, np.arange(n_frames))], [chunk.frames]
+        else:
+            (group,) = self.scorer.groups
+            kinds = list(zip((group.present, group.pair), group.split(chunk), strict=True))
+            parts = [chunk.past(group.past.lags[0]), chunk.frames]
+        values = np.dstack([part.reshape(n_frames, self.n_blocks, -1) for part in parts])
+        values = values.reshape(n_frames, -1)
+
+        sizes = np.diff(kinds[0][0].first_component)
+        if sizes.max() > 1:
+            log_shares = np.empty((n_frames, sizes.sum()))
+            for mixtures, frames in kinds:
+                mixtures.write_log_shares(chunk, frames, log_shares)
+            posteriors = posteriors.repeat(sizes, axis=1) * np.exp(log_shares)
+        owners = np.arange(n_sequences).repeat(chunk.lengths)
+        sums = np.zeros((n_sequences, sizes.sum(), len(kinds), 1 + values.shape[1]))
+        for kind, (_, frames) in enumerate(kinds):
+            _add_frames(values, posteriors, frames, owners, kind, sums)
+        return sums.reshape(n_sequences, -1)
+
+
+@kernel
+def _add_frames(
+    values: Floats, posteriors: Floats, frames: Integers, owners: Integers, kind: int, sums: Floats
+) -> None:
+    for frame in frames:
+        owner = owners[frame]
+        for gaussian in range(posteriors.shape[1]):
+            posterior = posteriors[frame, gaussian]
+            if posterior > _NEGLIGIBLE_POSTERIOR:
+                sums[owner, gaussian, kind, 0] += posterior
+                for column in range(values.shape[1]):
+                    sums[owner, gaussian, kind, 1 + column] += posterior * values[frame, column]

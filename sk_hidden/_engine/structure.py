@@ -1,0 +1,97 @@
+"""From a classifier's parameters and its data to the structure of each class."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._data.survey import Survey, TrainingSet
+from .._utils.sklearn import Interval, StrOptions
+from .._utils.typing import Array
+from ..trellis._topology import MAX_STATES, Topology
+
+_MAX_PARAMETERS = 2**28
+_LEAST_ORDER_OF_A_CHAIN = 0.01
+
+
+def per_class_constraint(smallest: int = 1) -> list[Any]:
+    """The constraint of a whole number that may differ by class."""
+    number = Interval(Integral, smallest, None, closed="left")
+    return [number, StrOptions({"auto"}), Mapping, list, tuple, np.ndarray]
+
+
+def in_order(name: str, values: Any, classes: Array) -> list[Any]:
+    """Return one value for each class, from a list, or by label from a dict or a Series."""
+    if not hasattr(values, "keys"):
+        if len(values) != len(classes):
+            raise ValueError(f"{name} has {len(values)} entries for {len(classes)} classes.")
+        return list(values)
+    by_label, labels = dict(values.items()), classes.tolist()
+    if missing := [label for label in labels if label not in by_label]:
+        raise ValueError(
+            f"{name} has no entry for the label {missing[0]!r}. Where a meta-estimator "
+            "recodes the labels, give a list in the order of classes_."
+        )
+    return [by_label[label] for label in labels]
+
+
+def per_class(
+    name: str, value: Any, classes: Array, *, smallest: int = 1, limit: int = MAX_STATES
+) -> list[Any]:
+    """Spell out a parameter as one whole number, or ``"auto"``, for each class."""
+    is_common = isinstance(value, str | Integral)
+    values = [value] * len(classes) if is_common else in_order(name, value, classes)
+    for entry in values:
+        if isinstance(entry, str) and entry == "auto":
+            continue
+        if not isinstance(entry, Integral) or int(entry) < smallest:
+            raise ValueError(f"{name} must be whole numbers from {smallest} up, not {entry!r}.")
+        if int(entry) > limit:
+            raise ValueError(f"{name}={entry} is too large: the limit is {limit}.")
+    return [entry if isinstance(entry, str) else int(entry) for entry in values]
+
+
+def or_auto(values: list[Any], auto: int | list[int]) -> list[int]:
+    """Fill in each ``"auto"``, from one value for all classes or from one for each."""
+    pairs = zip(values, np.broadcast_to(auto, len(values)).tolist(), strict=True)
+    return [chosen if value == "auto" else value for value, chosen in pairs]
+
+
+def check_size(n_parameters: float, remedy: str) -> None:
+    """Refuse a model that would exhaust the memory."""
+    if n_parameters > _MAX_PARAMETERS:
+        raise ValueError(
+            f"This structure has about {n_parameters:.3g} parameters; the limit is "
+            f"{_MAX_PARAMETERS}. {remedy}"
+        )
+
+
+def topology_name(topology: Any, survey: Survey) -> str:
+    """Resolve ``"auto"``. A mask is called after what it most resembles."""
+    if not isinstance(topology, str):
+        return "linear" if Topology.from_mask(topology).is_chain else "ergodic"
+    if topology == "auto":
+        is_ordered = survey.order >= _LEAST_ORDER_OF_A_CHAIN or survey.median_length < 4
+        return "linear" if is_ordered else "ergodic"
+    return topology
+
+
+def make_topologies(
+    topology: Any, n_states: list[Any], auto_n_states: int, data: TrainingSet
+) -> list[Topology]:
+    """Make each class's topology, with no more states than its sequences can reach."""
+    if not isinstance(topology, str):
+        mask = Topology.from_mask(topology)
+        if set(n_states) - {"auto", mask.n_states}:
+            raise ValueError(f"The topology mask has {mask.n_states} states, but n_states differs.")
+        return [mask] * len(n_states)
+    name, lengths = topology_name(topology, data.survey), data.sequences.lengths
+    if name == "ergodic":
+        reach = np.ceil(np.bincount(data.labels, data.weights * lengths)).astype(np.intp)
+    else:
+        reach = np.zeros(len(n_states), dtype=np.intp)
+        np.maximum.at(reach, data.labels, lengths)
+    sizes = np.minimum(or_auto(n_states, auto_n_states), reach).tolist()
+    distinct = {size: Topology.named(name, size) for size in set(sizes)}
+    return [distinct[size] for size in sizes]

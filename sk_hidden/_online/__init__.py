@@ -1,0 +1,1 @@
+"""Fitted models applied to frames while they arrive."""

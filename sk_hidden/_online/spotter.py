@@ -1,0 +1,186 @@
+"""Finding a classifier's classes in an endless stream."""
+
+import math
+from numbers import Integral, Real
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from .._data.sequences import Sequences
+from .._engine.class_models import ClassModels
+from .._tables.gaussian import GaussianEmissions
+from .._utils.pipelines import reach, unwrap
+from .._utils.sklearn import Interval, StrOptions, validate_params
+from .background import fit_background
+from .spotting import Detection, Listener, Rules
+from .stream import Stream
+
+# In nats for each feature: the margin of a frame, and the threshold for each state of a class.
+# With recordings of the background to rely on, less is asked of an event itself.
+_WITHOUT_RECORDINGS, _WITH_RECORDINGS = (0.18, 0.12), (0.24, 0.04)
+_FEWEST_FEATURES = 14  # a few features still tell states well apart
+
+
+class Spotter:
+    """Find known events in an endless stream in which mostly nothing happens.
+
+    The classifier's models run in a loop with a background model, which learns from the stream
+    as it goes. Time and memory for each frame are constant. Read more in :doc:`/spotting`.
+
+    Parameters
+    ----------
+    classifier : estimator
+        A fitted classifier with Gaussian states, or a pipeline that ends in one and that
+        :func:`~sk_hidden.stream` accepts.
+    background : list, default=None
+        Recordings that hold no event, as ``classifier.predict`` would take them. They cut false
+        alarms, most of all when they include whatever resembles an event.
+    threshold : float or "auto", default="auto"
+        By how many nats an event's model must beat the background. More gives fewer false
+        alarms and more misses. ``"auto"`` grows with the numbers of features and states.
+    max_delay : int, default=50
+        An event is reported this many frames after its end. Until then it may be revised.
+    sample_rate : float, default=None
+        The rate of the samples to come, as for :func:`~sk_hidden.stream`.
+
+    Attributes
+    ----------
+    threshold_ : float
+        The threshold in use.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sk_hidden import HMMClassifier
+    >>> from sk_hidden.recognition import Spotter
+    >>> rng = np.random.default_rng(0)
+    >>> rise = np.linspace(2, 6, 30)
+    >>> X = [shape + rng.normal(0, 0.2, 30) for shape in [rise, -rise] * 10]
+    >>> spotter = Spotter(HMMClassifier(n_states=5).fit(X, ["up", "down"] * 10))
+    >>> signal = rng.normal(0, 0.2, 1000)
+    >>> signal[600:630] -= rise
+    >>> [(event.label, event.start, event.end) for event in spotter.update(signal)]
+    [('down', 600, 630)]
+    """
+
+    @validate_params(
+        {
+            "background": ["array-like", None],
+            "threshold": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
+            "max_delay": [Interval(Integral, 0, None, closed="left")],
+        },
+        prefer_skip_nested_validation=True,
+    )
+    def __init__(
+        self,
+        classifier: Any,
+        background: Any = None,
+        *,
+        threshold: float | str = "auto",
+        max_delay: int = 50,
+        sample_rate: float | None = None,
+    ) -> None:
+        last = unwrap(classifier)[1]
+        check_is_fitted(last)
+        models = getattr(last, "_models", None)
+        if models is None or not isinstance(models.model.emissions, GaussianEmissions):
+            raise ValueError(
+                f"Spotter compares likelihoods, which {type(last).__name__} does not give. Use "
+                "PHMMClassifier, HMMClassifier or GMMHMMClassifier."
+            )
+        n_values = last.n_features_in_ * models.model.emissions.frames_per_score
+        rates = _WITHOUT_RECORDINGS if background is None else _WITH_RECORDINGS
+        margin, per_state = np.multiply(rates, max(n_values, _FEWEST_FEATURES))
+        usual = per_state * last.n_states_.mean()
+        max_stay = math.ceil(2.5 * max(last._survey.median_length / last.n_states_.min(), 1))
+        recorded = None
+        if background is not None:
+            sequences = last._check_input(reach(classifier, background)[1])
+            chunk = models.scaling.pack(sequences)
+            scaled = Sequences.from_arrays(np.split(chunk.buffer, chunk.offsets[1:-1]))
+            recorded = fit_background(models.model.emissions, scaled)
+        rules = Rules(float(usual if threshold == "auto" else threshold), float(margin), max_stay)
+        self._feed = _Feed(classifier, recorded, list(rules), int(max_delay), sample_rate)
+
+    def _to_fields(self) -> dict[str, Any]:
+        return dict(self._feed.fields)
+
+    @classmethod
+    def _from_fields(cls, **fields: Any) -> Self:
+        spotter = object.__new__(cls)
+        spotter._feed = _Feed(**fields)
+        return spotter
+
+    def update(self, chunk: ArrayLike) -> list[Detection]:
+        """Take what has just arrived, and return the events that have become final.
+
+        Parameters
+        ----------
+        chunk : array-like
+            Frames or samples, as for :func:`~sk_hidden.stream`. How the stream is cut
+            into chunks makes no difference.
+
+        Returns
+        -------
+        list of Detection
+        """
+        self._feed.update(chunk)
+        return self._feed.listener.take_settled()
+
+    def finish(self) -> list[Detection]:
+        """End the stream, and return the events that were still held back.
+
+        Returns
+        -------
+        list of Detection
+        """
+        self._feed.finish()
+        self._feed.listener.settle(self.n_frames)
+        return self._feed.listener.take_settled()
+
+    def reset(self) -> None:
+        """Forget the stream so far, and what was learned from it, and start another."""
+        self._feed.reset()
+
+    @property
+    def n_frames(self) -> int:
+        """How many frames have been scored."""
+        return self._feed.n_frames
+
+    @property
+    def threshold_(self) -> float:
+        """The threshold in use."""
+        return self._feed.listener.rules.threshold
+
+
+class _Feed(Stream):
+    """A stream whose frames, once through the pipeline, go to a listener."""
+
+    def __init__(
+        self,
+        classifier: Any,
+        recorded: ClassModels | None,
+        rules: list[Any],
+        max_delay: int,
+        sample_rate: float | None,
+    ) -> None:
+        self.fields: dict[str, Any] = {
+            "classifier": classifier,
+            "recorded": recorded,
+            "rules": rules,
+            "max_delay": max_delay,
+            "sample_rate": sample_rate,
+        }
+        super().__init__(classifier, sample_rate)
+
+    def reset(self) -> None:
+        super().reset()
+        fields, models = self.fields, self._classifier._models
+        labels, rules = self.classes_.tolist(), Rules(*fields["rules"])
+        self.listener = Listener(models, fields["recorded"], labels, rules, fields["max_delay"])
+        self._trellis = cast(Any, self.listener)
+
+    def _probabilities(self, free_end: bool) -> Any:
+        return None

@@ -1,0 +1,230 @@
+"""The parameters of Gaussian states, and how statistics change them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils.ragged import log_shares, members, offsets_of, renumber, runs
+from ..._utils.typing import Floats, Integers
+from .algebra import TINY, Moments, Monomials, monomials, widest_deviation, with_present
+from .scoring import FrameScorer, Mixtures, PairScorer, SameLag
+
+_FEWEST_FRAMES_TO_SPLIT = 4.0
+_LEAST_FLOOR = 1e-8  # with any less, rounding can make a covariance singular
+_DEAD_WEIGHT = 1e-8
+_SPLIT_DISTANCE = 0.6  # in standard deviations
+
+
+class Prior(NamedTuple):
+    """What a covariance is drawn toward."""
+
+    lags: Integers  # (n_lags,), sorted
+    covariances: Floats  # (n_lags, n_blocks, size, size)
+    strength: float  # how many frames that is worth
+    floor: float  # added to every variance
+
+    @property
+    def pseudo_count(self) -> float:
+        """The count that keeps an arc alive, and that is off when this prior is."""
+        return min(self.strength, 0.1)
+
+    @staticmethod
+    def merge(priors: list[Prior]) -> Prior:
+        """Cover all their lags, each from the first prior that has it."""
+        lags, firsts = np.unique(np.concatenate([p.lags for p in priors]), return_index=True)
+        covariances = np.concatenate([prior.covariances for prior in priors])[firsts]
+        return priors[0]._replace(lags=lags, covariances=covariances)
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianEmissions:
+    """A flat list of states, each a mixture. ``_algebra`` describes the shapes."""
+
+    owners: Integers  # (n_components,): the state of each component, sorted
+    log_weights: Floats
+    means: Floats
+    covariances: Floats
+    lags: Integers  # (n_states,): all zero when states see no past frame, or else none
+    units: Integers  # (n_states,): runs of states, within which "tied" covariances are shared
+    covariance_type: str
+    conditioning: float
+    prior: Prior
+
+    @classmethod
+    def blank(
+        cls,
+        lags: Integers,
+        units: Integers,
+        covariance_type: str,
+        conditioning: float,
+        prior: Prior,
+    ) -> GaussianEmissions:
+        """Make states of one Gaussian each, at the origin and with the prior's covariance."""
+        covariances = prior.covariances[prior.lags.searchsorted(lags)]
+        owners, means = np.arange(len(lags)), np.zeros(covariances.shape[:-1])
+        parameters = (owners, np.zeros(len(lags)), means, covariances)
+        return cls(*parameters, lags, units, covariance_type, conditioning, prior)
+
+    @cached_property
+    def history(self) -> int:
+        return int(self.lags.max())
+
+    @property
+    def frames_per_score(self) -> float:
+        """How many frames' densities a score holds, which sets how it scales with the units."""
+        return 2.0 - self.conditioning if self.history else 1.0
+
+    @cached_property
+    def first_component(self) -> Integers:
+        return self.owners.searchsorted(np.arange(len(self.lags) + 1))
+
+    @property
+    def width(self) -> int:
+        """The number of features in a block."""
+        return self.means.shape[2] // (2 if self.history else 1)
+
+    def monomials(self, n_frames: int) -> Monomials:
+        return monomials(self.means.shape[1], self.width, n_frames)
+
+    @cached_property
+    def _coefficients(self) -> list[Floats]:
+        """Those of the present frame, and if there is a past, of the pair and of the past."""
+        parts = [(1, slice(-self.width, None))]
+        if self.history:
+            parts += [(2, slice(None)), (1, slice(self.width))]
+        return [
+            self.monomials(n_frames).coefficients(
+                self.log_weights, self.means[..., part], self.covariances[..., part, part]
+            )
+            for n_frames, part in parts
+        ]
+
+    def scorer(self, columns: Integers) -> FrameScorer | PairScorer:
+        if not self.history:
+            rows, (present,) = self._mixtures(columns, np.arange(len(columns)), [[0]])
+            return FrameScorer(present, rows)
+        lags, all_rows, groups = self.lags[columns], [], []
+        for lag in sorted(set(lags.tolist())):
+            (these,) = (lags == lag).nonzero()
+            rows, densities = self._mixtures(columns[these], these, [[0], [lag, 0], [lag]])
+            all_rows.append(rows)
+            groups.append(SameLag(*densities))
+        return PairScorer(groups, self.conditioning, np.concatenate(all_rows))
+
+    def _mixtures(
+        self, states: Integers, columns: Integers, frames_read: list[list[int]]
+    ) -> tuple[Integers, list[Mixtures]]:
+        rows, first = members(self.first_component, states)
+        return rows, [
+            Mixtures(self.monomials(len(lags)), np.array(lags), table.take(rows, 0), first, columns)
+            for lags, table in zip(frames_read, self._coefficients, strict=True)
+        ]
+
+    def empty_statistics(self) -> Floats:
+        n_sums = self.monomials(1).size + (self.monomials(2).size if self.history else 0)
+        return np.zeros((len(self.owners), n_sums))
+
+    def moments(self, statistics: Floats) -> list[Moments]:
+        """Return the moments of all frames, and if there is a past, those of the pairs."""
+        single = self.monomials(1)
+        if not self.history:
+            return [single.moments(statistics)]
+        pair, now = self.monomials(2), slice(self.width, None)
+        sums, pair_sums = statistics[:, : single.size], statistics[:, single.size :]
+        shared = np.zeros(single.size, dtype=np.intp)
+        shared[single.values] = pair.values[:, now]
+        shared[single.products] = pair.products[:, now, now]
+        return [single.moments(sums + pair_sums[:, shared]), pair.moments(pair_sums)]
+
+    def update(self, statistics: Floats) -> GaussianEmissions:
+        present, *pair = map(self._regularize, self.moments(statistics))
+        counts, means, covariances = with_present(pair[0], present) if pair else present
+        log_weights = log_shares(counts + TINY, self.first_component)
+        return replace(self, log_weights=log_weights, means=means, covariances=covariances)
+
+    def _regularize(self, moments: Moments) -> Moments:
+        size = moments.means.shape[-1]
+        counts = moments.counts[:, None, None, None]
+        scatter = counts * moments.covariances
+        if self.covariance_type == "tied":
+            unit = self.units[self.owners]
+            firsts = runs(unit)[:-1]
+            counts, scatter = (np.add.reduceat(sums, firsts)[unit] for sums in (counts, scatter))
+        strength = self.prior.strength + TINY
+        targets = strength * self.prior.covariances[..., -size:, -size:]
+        scatter += targets[self.prior.lags.searchsorted(self.lags[self.owners])]
+        scatter /= counts + strength
+        if self.covariance_type == "spherical":
+            scatter[:] = scatter.mean(axis=1, keepdims=True)
+        scatter += max(self.prior.floor, _LEAST_FLOOR) * np.eye(size)
+        return moments._replace(covariances=scatter)
+
+    def counts(self, statistics: Floats) -> Floats:
+        """Return the number of frames that each component got."""
+        return statistics[:, 0] + (statistics[:, self.monomials(1).size] if self.history else 0.0)
+
+    def split(self, counts: Floats, n_mix: Integers) -> GaussianEmissions:
+        """Split each state's heaviest components, to at most double them, toward ``n_mix``."""
+        # Rounded, so that a tie is broken by position and not by the order of sums.
+        counts = counts.round(6)
+        order = np.lexsort((-counts, self.owners))
+        rank = np.empty_like(order)
+        rank[order] = np.arange(len(order)) - self.first_component[self.owners]
+        room = (n_mix - np.diff(self.first_component))[self.owners]
+        copies = 1 + ((rank < room) & (counts >= _FEWEST_FRAMES_TO_SPLIT))
+        twins, sides = self.repeated(copies), np.zeros(copies.sum())
+        firsts = offsets_of(copies)[:-1][copies == 2]
+        sides[firsts], sides[firsts + 1] = -1.0, 1.0
+        steps = _SPLIT_DISTANCE * sides[:, None, None] * widest_deviation(twins.covariances)
+        return replace(
+            twins,
+            means=twins.means + steps,
+            covariances=twins.covariances - steps[..., None] * steps[..., None, :],
+        )
+
+    def repeated(self, copies: Integers) -> GaussianEmissions:
+        """Share each component's weight among so many copies of it."""
+        rows = np.arange(len(copies)).repeat(copies)
+        log_weights = (self.log_weights - np.log(copies))[rows]
+        return replace(self._components(rows, self.owners[rows]), log_weights=log_weights)
+
+    def pruned(self) -> GaussianEmissions:
+        """Drop the components that no frame uses."""
+        (live,) = (self.log_weights > np.log(_DEAD_WEIGHT)).nonzero()
+        return self._components(live, owners=self.owners[live])
+
+    def take(self, columns: Integers) -> GaussianEmissions:
+        rows, first = members(self.first_component, columns)
+        owners = np.arange(len(columns)).repeat(np.diff(first))
+        units = renumber(self.units[columns])
+        return replace(self._components(rows, owners), lags=self.lags[columns], units=units)
+
+    def _components(self, rows: Integers, owners: Integers) -> GaussianEmissions:
+        return replace(
+            self,
+            owners=owners,
+            log_weights=self.log_weights[rows],
+            means=self.means[rows],
+            covariances=self.covariances[rows],
+        )
+
+    @classmethod
+    def concatenate(cls, tables: Sequence[GaussianEmissions]) -> GaussianEmissions:
+        def joined(name: str) -> Floats:
+            return np.concatenate([getattr(table, name) for table in tables])
+
+        return replace(
+            tables[0],
+            owners=renumber(*(table.owners for table in tables)),
+            log_weights=joined("log_weights"),
+            means=joined("means"),
+            covariances=joined("covariances"),
+            lags=np.concatenate([table.lags for table in tables]),
+            units=renumber(*(table.units for table in tables)),
+            prior=Prior.merge([table.prior for table in tables]),
+        )

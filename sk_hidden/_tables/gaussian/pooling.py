@@ -1,0 +1,76 @@
+"""The covariance that all classes share, which each Gaussian's own is drawn toward."""
+
+import numpy as np
+
+from ..._data.survey import TrainingSet
+from ..._utils.ragged import offsets_of
+from ..._utils.typing import Floats, Integers
+from . import Prior, invert
+
+_MOST_PHASES = 16
+_MOST_FRAMES_KEPT = 64  # of each sequence
+_DEGREES_OF_FREEDOM = 4.0
+_N_REWEIGHTINGS = 4
+_SHARE_OF_PLAIN = 0.01
+_RIDGE = 1e-10
+
+
+def block_shape(n_features: int, covariance_type: str, has_past: bool) -> tuple[int, int]:
+    """Return the number of blocks in a covariance, and their size."""
+    width = n_features if covariance_type in ("full", "tied") else 1
+    return n_features // width, width * (2 if has_past else 1)
+
+
+def pooled_prior(
+    data: TrainingSet, lags: Integers, covariance_type: str, strength: float, floor: float
+) -> Prior:
+    """Pool, for each lag, the covariance within equal segments of each class's sequences."""
+    distinct = np.unique(lags)
+    shape = block_shape(data.sequences.n_features, covariance_type, bool(distinct[0]))
+    covariances = [_robust_covariance(*_deviations(data, lag, *shape)) for lag in distinct]
+    return Prior(distinct, np.array(covariances), strength, floor)
+
+
+def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[Floats, Floats]:
+    """Return some frames' (n_blocks, size, n) deviations from their segments, and their weights."""
+    sample = data.sample[data.sequences.lengths[data.sample] > lag]
+    if len(sample) == 0:
+        return np.empty((n_blocks, size, 0)), np.empty(0)
+    sequences = data.sequences[sample]
+    lengths = sequences.lengths
+    counts = np.minimum(lengths - lag, _MOST_FRAMES_KEPT)
+    owners, firsts = np.arange(len(sample)).repeat(counts), offsets_of(counts)
+    ranks = np.arange(len(owners)) - firsts[owners]
+    times = lag + ranks * (lengths - lag)[owners] // counts[owners]
+
+    def at(shifted: Integers) -> Floats:
+        spans = zip(sequences, firsts[:-1], firsts[1:], strict=True)
+        kept = sequences.from_arrays(x[shifted[start:stop]] for x, start, stop in spans)
+        return data.survey.scaling.pack(kept).buffer.T.reshape(n_blocks, -1, len(times))
+
+    values = np.concatenate([at(times - lag), at(times)], axis=1) if lag else at(times)
+    n_phases = int(np.clip(data.survey.median_length // 4, 1, _MOST_PHASES))
+    segments = data.labels[sample][owners] * n_phases + times * n_phases // lengths[owners]
+    weights = data.weights[sample][owners]
+    totals = np.bincount(segments, weights)[segments]
+    means = [
+        np.bincount(segments, weights * row)[segments] for row in values.reshape(-1, len(times))
+    ]
+    return values - np.reshape(means, values.shape) / totals, weights
+
+
+def _robust_covariance(deviations: Floats, weights: Floats) -> Floats:
+    """Fit a Student's t, so that the result is that of ordinary frames and not of a few jumps."""
+    n_blocks, size, _ = deviations.shape
+    if len(weights) == 0:
+        return np.tile(np.eye(size), (n_blocks, 1, 1))
+
+    def weighted(trust: Floats) -> Floats:
+        return (deviations * trust) @ deviations.mT / trust.sum() + _RIDGE * np.eye(size)
+
+    covariance = plain = weighted(weights)
+    for _ in range(_N_REWEIGHTINGS):
+        distances = np.einsum("bin,bin->n", invert(covariance)[0] @ deviations, deviations)
+        covariance = weighted(weights / (_DEGREES_OF_FREEDOM + distances))
+    # A feature that is nearly always at rest must still be allowed to move.
+    return covariance + _SHARE_OF_PLAIN * plain

@@ -1,0 +1,1 @@
+"""Compiling, threads, progress and ragged arithmetic. Nothing here knows a sequence."""

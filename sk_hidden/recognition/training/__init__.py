@@ -1,0 +1,1 @@
+"""Training units from transcripts that have no time marks."""

@@ -1,0 +1,101 @@
+"""From a classifier's parameters to the structure of each unit."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.linalg import lsqr
+
+from ..._classifiers.base import Structure
+from ..._engine.structure import per_class
+from ..._utils.typing import Floats, Integers
+from ...trellis._topology import Topology
+from .._acoustic import AcousticModel
+from .._units import Inventory
+from ..language._text import SILENCE, Word
+
+_PHONE_STATES, _SILENCE_STATES = 3, 3
+_GLIDE_STATES, _STATIONARY_STATES = 1, 2
+_FRAMES_PER_WORD_STATE, _MOST_WORD_STATES = 4, 16
+_FRAMES_PER_PARAMETER, _FEWEST_FRAMES_PER_GAUSSIAN, _MOST_GAUSSIANS = 1.0, 100, 8
+
+
+def unit_structure(estimator: Any, inventory: Inventory) -> Structure:
+    """Spell out each per-class parameter for each unit."""
+    names = np.fromiter(inventory.names, dtype=object)
+    structure = {}
+    for name in estimator._per_class_parameters:
+        value = getattr(estimator, name)
+        if isinstance(value, list | tuple | np.ndarray):
+            raise ValueError(f"Give {name} as one number, or as a dict keyed by unit.")
+        if isinstance(value, Mapping):
+            # Nobody knows beforehand which on-glides will be common enough to have a model.
+            shared = zip(names, names[inventory.parents], strict=True)
+            given = {unit: value[parent] for unit, parent in shared if parent in value}
+            value = {SILENCE: "auto", **given, **value}
+            if missing := [unit for unit in names if unit not in value]:
+                raise ValueError(f"{name} has no entry for the unit {missing[0]!r}.")
+        structure[name] = per_class(name, value, names, **estimator._limits(name))
+        if inventory.has_silence and name != "lag" and not isinstance(value, Mapping):
+            # A pause may be shorter than any word, and more varied.
+            structure[name][inventory.index[SILENCE]] = "auto"
+    return structure
+
+
+def unit_topologies(
+    estimator: Any, inventory: Inventory, word_states: Mapping[Word, int]
+) -> list[Topology]:
+    """Make each unit's topology, with an exit from its last state as its last arc."""
+    topology = estimator.topology
+    topologies = []
+    for unit, asked in zip(
+        inventory.index, unit_structure(estimator, inventory)["n_states"], strict=True
+    ):
+        n_states = _auto_n_states(unit, inventory, word_states) if asked == "auto" else asked
+        if unit == SILENCE:
+            inner = Topology.named("linear", n_states)
+        elif isinstance(topology, str):
+            inner = Topology.named("linear" if topology == "auto" else topology, n_states)
+        elif asked not in ("auto", (inner := Topology.from_mask(topology)).n_states):
+            raise ValueError(
+                f"The topology mask has {inner.n_states} states, but n_states differs."
+            )
+        sources = np.append(inner.sources, inner.n_states - 1)
+        topologies.append(
+            Topology(sources, np.append(inner.targets, inner.n_states), inner.log_start)
+        )
+    return topologies
+
+
+def _auto_n_states(unit: Any, inventory: Inventory, word_states: Mapping[Word, int]) -> int:
+    if unit == SILENCE:
+        return _SILENCE_STATES
+    if inventory.glides:
+        return _GLIDE_STATES if isinstance(unit, tuple) else _STATIONARY_STATES
+    return word_states.get(unit, _PHONE_STATES)
+
+
+def mixture_sizes(estimator: Any, acoustic: AcousticModel, n_frames: Floats) -> Integers:
+    """Return each state's number of Gaussians. ``"auto"`` follows how many frames its unit has."""
+    emissions, n_states = acoustic.model.emissions, acoustic.sizes
+    n_parameters = emissions.monomials(2 if emissions.history else 1).size
+    frames_needed = max(_FRAMES_PER_PARAMETER * n_parameters, _FEWEST_FRAMES_PER_GAUSSIAN)
+    affordable = np.clip(n_frames / n_states // frames_needed, 1, _MOST_GAUSSIANS).astype(int)
+    asked = unit_structure(estimator, acoustic.inventory)["n_mix"]
+    sizes = [auto if n == "auto" else n for n, auto in zip(asked, affordable, strict=True)]
+    return np.repeat(sizes, n_states)
+
+
+def auto_word_states(transcripts: list[list[Word]], lengths: Integers) -> dict[Word, int]:
+    """Size each word by its duration, which a regression of lengths on word counts finds."""
+    said = [word for transcript in transcripts for word in transcript]
+    index = {word: place for place, word in enumerate(dict.fromkeys(said))}
+    n_words = np.array([len(transcript) for transcript in transcripts])
+    cells = np.arange(len(lengths)).repeat(n_words), [index[word] for word in said]
+    counts = coo_array((np.ones(len(said)), cells), shape=(len(lengths), len(index)))
+    mean = lengths.sum() / len(said)
+    durations = mean + lsqr(counts, lengths - mean * n_words, damp=2.0)[0]
+    fewest = np.clip(mean // 2, 1, _PHONE_STATES)
+    sizes = np.clip(durations // _FRAMES_PER_WORD_STATE, fewest, _MOST_WORD_STATES)
+    return dict(zip(index, sizes.astype(int).tolist(), strict=True))

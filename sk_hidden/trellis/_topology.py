@@ -1,0 +1,68 @@
+"""The shape of one model's state graph."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._utils.typing import Booleans, Floats, Integers
+from . import Graph
+
+MAX_STATES = 10_000
+MAX_ARCS = 1_000_000
+_MAX_STEP = {"linear": 1, "left-right": 2}
+
+
+class Topology(NamedTuple):
+    """The arcs that exist, sorted by source. Arc ``i`` is column ``i`` of the graph."""
+
+    sources: Integers
+    targets: Integers
+    log_start: Floats  # zero where a path may start, and -inf elsewhere
+
+    @classmethod
+    def named(cls, name: str, n_states: int) -> Topology:
+        """Make a ``"linear"``, ``"left-right"`` or ``"ergodic"`` topology."""
+        if name == "ergodic":
+            if n_states**2 > MAX_ARCS:
+                raise ValueError(
+                    f"An ergodic model with n_states={n_states} has {n_states**2} arcs; the "
+                    f"limit is {MAX_ARCS}."
+                )
+            return cls.from_mask(np.ones((n_states, n_states), dtype=bool))
+        reached = np.arange(n_states)[:, None] + np.arange(_MAX_STEP[name] + 1)
+        sources, steps = (reached < n_states).nonzero()
+        return cls(sources, sources + steps, np.where(np.arange(n_states) == 0, 0.0, -np.inf))
+
+    @classmethod
+    def from_mask(cls, mask: Any, starts: Booleans | None = None) -> Topology:
+        """Allow these arcs. By default a chain starts in its first state, and others anywhere."""
+        allowed: Booleans = np.asarray(mask)
+        is_square = allowed.ndim == 2 and 0 < len(allowed) == allowed.shape[1]
+        if not is_square or not np.isin(allowed, [0, 1]).all():
+            raise ValueError("A topology mask must be a square matrix of booleans.")
+        if not allowed.any(axis=1).all():
+            raise ValueError(f"No arc leaves state {allowed.any(axis=1).argmin()} of the topology.")
+        sources, targets = allowed.nonzero()
+        if starts is None:
+            starts = (np.arange(len(allowed)) == 0) | (targets < sources).any()
+        return cls(sources, targets, np.where(starts, 0.0, -np.inf))
+
+    @property
+    def n_states(self) -> int:
+        return len(self.log_start)
+
+    @property
+    def is_chain(self) -> bool:
+        """Whether no arc leads back, so that there is a first state and a last."""
+        return bool((self.targets >= self.sources).all())
+
+    def graph(self, end_state: str) -> Graph:
+        """Make the graph. Its arcs carry no weights, and only a chain has a last state."""
+        log_end = np.zeros(self.n_states)
+        if self.is_chain and end_state == "last":
+            log_end[:-1] = -np.inf
+        return Graph.from_arcs(
+            self.sources, self.targets, log_start=self.log_start, log_end=log_end
+        )
