@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,14 +19,19 @@ from sklearn.utils.validation import check_is_fitted
 from .._data.sequences import Sequences
 from .._data.survey import Survey, TrainingSet
 from .._data.validation import check_labels, check_sequences
+from .._engine.building import Outcome
 from .._engine.class_models import ClassModels
+from .._engine.model import TableT
 from .._engine.structure import (
+    Structure,
     in_order,
     make_topologies,
     per_class,
     per_class_constraint,
     topology_name,
 )
+from .._engine.training import Schedule
+from .._engine.workers import sending_once
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions, check_sample_weight
 from .._utils.threads import serial_blas
@@ -34,9 +39,6 @@ from .._utils.typing import Array, Floats, Integers
 from ..trellis._topology import Topology
 from .calibration import Calibration
 from .lengths import LengthModel, tally
-
-# For each parameter that may differ by class, its value for each class being trained.
-Structure = dict[str, list[Any]]
 
 _SHARED_SETTINGS = (
     "end_state",
@@ -53,16 +55,10 @@ _SHARED_SETTINGS = (
 )
 
 
-class Outcome(NamedTuple):
-    models: ClassModels
-    loss_curve: list[float]
-    converged: bool
-
-
-class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
+class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT]):
     """A model for each class, on the shared trellis.
 
-    A subclass says how to start (``_start``), how to carry on (``_train``), and how many
+    A subclass says how to start (``_build``), how to carry on (``_train``), and how many
     states suit the data (``_auto_n_states``).
     """
 
@@ -80,6 +76,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
     }
     _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states",)
     _paper_setting: ClassVar[dict[str, Any]]
+    _models: ClassModels[TableT]
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep a constructor's arguments untouched, as scikit-learn requires."""
@@ -102,16 +99,20 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Choose the number of states."""
 
     @abstractmethod
-    def _start(
+    def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> ClassModels:
-        """Return full-sized models that are ready to be trained."""
+    ) -> Outcome[TableT]:
+        """Train new models of this shape."""
 
     @abstractmethod
-    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
-        """Make up to ``max_iter`` passes."""
+    def _train(self, models: ClassModels[TableT], data: TrainingSet) -> Outcome[TableT]:
+        """Make up to ``max_iter`` more passes."""
 
-    def _refine(self, models: ClassModels, data: TrainingSet) -> ClassModels:
+    @property
+    def _schedule(self) -> Schedule:
+        return Schedule(self.max_iter, self.tol, self.n_jobs, self.verbose)
+
+    def _refine(self, models: ClassModels[TableT], data: TrainingSet) -> ClassModels[TableT]:
         """Run any later stage that needs all the classes. ``class_prior_`` is set by now."""
         return models
 
@@ -143,7 +144,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         -------
         self
         """
-        with all_or_nothing(self), serial_blas:
+        with all_or_nothing(self), serial_blas, sending_once():
             is_warm = self._is_warm()
             classes, data = self._check_training_set(X, y, sample_weight, reset=not is_warm)
             tallies = tally(data)
@@ -204,7 +205,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
                 )
         return priors / priors.sum()
 
-    def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome:
+    def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome[TableT]:
         """Train the classes at these places in ``classes_``, whose sequences ``data`` holds."""
         structure = {}
         for name in self._per_class_parameters:
@@ -213,7 +214,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         is_chain = topology_name(self.topology, data.survey) != "ergodic"
         auto = self._auto_n_states(data.survey, is_chain)
         topologies = make_topologies(self.topology, structure["n_states"], auto, data)
-        return self._train(self._start(data, topologies, structure), data)
+        return self._build(data, topologies, structure)
 
     def _limits(self, name: str) -> dict[str, int]:
         """Return any ``smallest`` and ``limit`` of a per-class parameter that aren't the usual."""
@@ -238,7 +239,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         self._models = replace(self._models, scaling=self._models.scaling._replace(**limits))
         return data._replace(survey=self._survey)
 
-    def _carry_on(self, given: Array, tallies: Floats, data: TrainingSet) -> Outcome:
+    def _carry_on(self, given: Array, tallies: Floats, data: TrainingSet) -> Outcome[TableT]:
         """Train known classes further, add new ones, and leave the absent ones as they are."""
         known, models = self.classes_, self._models
         if (known.dtype.kind in "OUS") != (given.dtype.kind in "OUS"):
@@ -269,7 +270,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
         joined = parts[0] if len(parts) == 1 else ClassModels.concatenate(parts).take(order)
         return Outcome(joined, outcomes[-1].loss_curve, all(o.converged for o in outcomes))
 
-    def _calibrate(self, models: ClassModels, data: TrainingSet) -> Calibration:
+    def _calibrate(self, models: ClassModels[TableT], data: TrainingSet) -> Calibration:
         sequences = data.sequences[data.sample]
         scores = models.scores(sequences, self.n_jobs).comparable
         labels, weights = data.labels[data.sample], data.weights[data.sample]
@@ -286,7 +287,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC):
     @property
     def n_states_(self) -> Integers:
         """The number of states that each class got."""
-        return np.diff(self._models.first_state)
+        return self._models.layout.n_states
 
     def _check_input(self, X: Any) -> Sequences:
         if not self.__sklearn_is_fitted__():

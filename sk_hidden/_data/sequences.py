@@ -148,6 +148,12 @@ class Sequences:
         for start in range(0, self.lengths[0], max_frames):
             yield self.cut([0], [start], [min(start + max_frames, self.lengths[0])])
 
+    def walk(self, max_frames: int) -> Iterator[tuple[slice, Sequences]]:
+        """Yield all the frames, at most ``max_frames`` at a time, and whose frames they are."""
+        for batch in self.batches(max_frames):
+            for piece in self[batch].pieces(max_frames):
+                yield batch, piece
+
 
 def split_sequences(X: ArrayLike, lengths: ArrayLike) -> list[Array]:
     """Turn hmmlearn's stacked frames into a list of sequences.

@@ -205,11 +205,13 @@ def _trim_padding(sequences: Sequences, allow_nan: bool) -> Sequences:
     """Drop trailing all-NaN frames, and refuse any other value that isn't finite."""
     stops = sequences.stops.copy()
     max_frames = max(1, _VALUES_PER_SCAN // sequences.n_features)
-    for batch in sequences.batches(max_frames):
-        pieces = sequences[batch].pieces(max_frames)
-        if all(np.isfinite(np.concatenate(list(piece))).all() for piece in pieces):
-            continue
-        for index in range(batch.start, batch.stop):
+    suspects = {
+        (batch.start, batch.stop)
+        for batch, piece in sequences.walk(max_frames)
+        if not np.isfinite(np.concatenate(list(piece))).all()
+    }
+    for first, last in sorted(suspects):
+        for index in range(first, last):
             frames = sequences[index]
             real = np.flatnonzero(~np.isnan(frames).all(axis=1))
             if len(real) == 0:

@@ -6,20 +6,21 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 
 from .._data.scaling import Scaling
 from .._data.sequences import Chunk, Sequences
 from .._data.survey import TrainingSet
-from .._utils.ragged import by_class, members, offsets_of
+from .._tables.protocol import Scorer
+from .._utils.ragged import by_class
 from .._utils.threads import ordered_map, serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph, _passes
-from ..trellis._topology import Topology
-from .training import Model, with_starts
-from .workers import Batch, Workers, hire
+from ..trellis._topology import Layout, Topology
+from .model import Model, Scorers, TableT
+from .workers import Batch, Workers, worker_pool
 
 _SCORES_PER_CHUNK = 2**17
 _FRAMES_PER_BATCH = 2**14
@@ -33,21 +34,21 @@ class Scores(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ClassModels:
+class ClassModels(Generic[TableT]):
     """Everything that a fitted classifier scores with. Classes lie one after another."""
 
     scaling: Scaling
     topologies: list[Topology]
     end_state: str
-    model: Model
+    model: Model[TableT]
 
     @cached_property
+    def layout(self) -> Layout:
+        return Layout.of(self.topologies)
+
+    @property
     def first_state(self) -> Integers:
-        return offsets_of(np.array([topology.n_states for topology in self.topologies]))
-
-    @cached_property
-    def first_arc(self) -> Integers:
-        return offsets_of(np.array([len(topology.sources) for topology in self.topologies]))
+        return self.layout.first_state
 
     @cached_property
     def graphs(self) -> list[Graph]:
@@ -57,11 +58,8 @@ class ClassModels:
 
     def columns(self, label: int) -> tuple[Integers, Integers]:
         """Return the states and the arcs of one class."""
-        states, arcs = (
-            np.arange(first[label], first[label + 1])
-            for first in (self.first_state, self.first_arc)
-        )
-        return states, arcs
+        first_state, first_arc = self.layout.first_state, self.layout.first_arc
+        return np.arange(*first_state[label : label + 2]), np.arange(*first_arc[label : label + 2])
 
     def batches(self, sequences: Sequences, labels: Integers, weights: Floats) -> list[Batch]:
         """Send each sequence through the class that its label names; a class is a group."""
@@ -77,30 +75,32 @@ class ClassModels:
     def workers(self, data: TrainingSet, n_jobs: int | None) -> AbstractContextManager[Workers]:
         """Hand out the training data, each sequence with the graph of its class."""
         batches = self.batches(data.sequences, data.labels, data.weights)
-        return hire(batches, self.scaling, self.model.history, n_jobs)
-
-    def _ready(self, graph: Graph, states: Integers, arcs: Integers) -> tuple[Graph, list[Any]]:
-        """Return the graph with its start weights, and the scorers of its nodes and arcs."""
-        scorers = self.model.scorers(states, arcs)
-        if self.model.starts is not None:
-            graph = with_starts(graph, scorers.pop().log_probabilities)
-        return graph, scorers
+        return worker_pool(batches, self.scaling, self.model.history, n_jobs)
 
     @cached_property
-    def _side_by_side(self) -> tuple[Graph, list[Any]]:
-        columns = np.arange(self.first_state[-1]), np.arange(self.first_arc[-1])
-        return self._ready(Graph.union(self.graphs), *columns)
+    def scorers(self) -> Scorers[Scorer]:
+        """The scorers of all the classes' states and arcs."""
+        return self.model.scorers(*self.layout.columns(np.arange(len(self.topologies))))
+
+    @cached_property
+    def graph(self) -> Graph:
+        """All the classes' graphs side by side, with their start probabilities."""
+        return self.scorers.with_starts(Graph.union(self.graphs))
+
+    def frame_scores(self, chunk: Chunk) -> Floats:
+        """Return the score of each scaled frame in each state, (n_frames, n_all_states)."""
+        return self.scorers.emissions.score(chunk)
 
     def advance(self, chunk: Chunk, state: Floats | None = None) -> Floats:
         """Carry every class's nodes over a scaled chunk; return (n_sequences, n_all_states)."""
-        graph, scorers = self._side_by_side
-        tables = _tables(scorers, chunk)
-        return _passes.advance(graph, *tables, chunk.offsets, state, self.model.transitions is None)
+        tables = self.frame_scores(chunk), self.scorers.arc_scores(chunk)
+        best = self.model.inference == "viterbi"
+        return _passes.advance(self.graph, *tables, chunk.offsets, state, best)
 
     def finish(self, state: Floats, free_end: bool = False) -> Scores:
         """Turn what ``advance`` returned into a score for each class."""
-        firsts, best = self.first_state[:-1], self.model.transitions is None
-        log_end = 0.0 if free_end else self._side_by_side[0].log_end
+        firsts, best = self.first_state[:-1], self.model.inference == "viterbi"
+        log_end = 0.0 if free_end else self.graph.log_end
         ended = _passes.finish(state + log_end, firsts, best)
         is_short = ended == -np.inf
         if not is_short.any():
@@ -112,9 +112,9 @@ class ClassModels:
     @serial_blas
     def scores(self, sequences: Sequences, n_jobs: int | None = 1) -> Scores:
         """Score scaled frames against every class, a chunk at a time."""
-        widest = max(self._side_by_side[0].n_nodes, sequences.n_features)
+        widest = max(self.graph.n_nodes, sequences.n_features)
         if self.model.transitions is not None and self.model.transitions.history:
-            widest = max(widest, self.first_arc[-1])
+            widest = max(widest, self.layout.first_arc[-1])
         max_frames, history = max(256, _SCORES_PER_CHUNK // widest), self.model.history
 
         def score(batch: slice) -> Scores:
@@ -136,37 +136,26 @@ class ClassModels:
         """Return each sequence's best path through the class that its label names."""
 
         def trace(batch: Batch) -> list[Integers]:
-            graph, scorers = self._ready(self.graphs[batch.group], batch.states, batch.arcs)
+            scorers = self.model.scorers(batch.states, batch.arcs)
+            graph = scorers.with_starts(self.graphs[batch.group])
             chunk = self.scaling.pack(batch.sequences, self.model.history)
-            paths = _passes.best_paths(graph, *_tables(scorers, chunk), chunk.offsets, lenient=True)
+            tables = scorers.emissions.score(chunk), scorers.arc_scores(chunk)
+            paths = _passes.best_paths(graph, *tables, chunk.offsets, lenient=True)
             return np.split(paths.nodes, chunk.offsets[1:-1])
 
         batches = self.batches(sequences, labels, np.ones(len(labels)))
         paths = [path for traced in ordered_map(trace, batches, n_jobs) for path in traced]
         return [paths[place] for place in labels.argsort(kind="stable").argsort()]
 
-    def take(self, classes: Integers) -> ClassModels:
+    def take(self, classes: Integers) -> ClassModels[TableT]:
         """Return the models of these classes, in this order."""
-        states, arcs = (members(first, classes)[0] for first in (self.first_state, self.first_arc))
-        tables = zip(self.model.tables, (states, arcs, states), strict=False)
-        return replace(
-            self,
-            topologies=[self.topologies[label] for label in classes],
-            model=Model(*(table.take(columns) for table, columns in tables)),
-        )
+        topologies = [self.topologies[label] for label in classes]
+        model = self.model.take(*self.layout.columns(classes))
+        return replace(self, topologies=topologies, model=model)
 
     @staticmethod
-    def concatenate(parts: Sequence[ClassModels]) -> ClassModels:
+    def concatenate(parts: Sequence[ClassModels[TableT]]) -> ClassModels[TableT]:
         """Join models that share their scaling."""
-        kinds = zip(*(part.model.tables for part in parts), strict=True)
-        return replace(
-            parts[0],
-            topologies=[topology for part in parts for topology in part.topologies],
-            model=Model(*(type(tables[0]).concatenate(tables) for tables in kinds)),
-        )
-
-
-def _tables(scorers: list[Any], chunk: Chunk) -> tuple[Floats, Floats]:
-    """Return the frame scores and the arc scores."""
-    arc_scores = scorers[1].score(chunk) if len(scorers) > 1 else _passes.NO_ARC_SCORES
-    return scorers[0].score(chunk), arc_scores
+        topologies = [topology for part in parts for topology in part.topologies]
+        model = Model.concatenate([part.model for part in parts])
+        return replace(parts[0], topologies=topologies, model=model)

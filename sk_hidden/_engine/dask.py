@@ -21,7 +21,7 @@ from .._utils.jobs import MOST_LOSSES
 from .._utils.ragged import offsets_of, runs
 from .._utils.threads import ordered_map
 from .._utils.typing import Array, Integers
-from .workers import Merge, Resident, Result, Task, Workers
+from .workers import Merge, Result, StoredBatch, Task, Workers
 
 _VALUES_PER_SHARD = 2**23
 
@@ -43,8 +43,8 @@ class _Frames:
     starts: Integers
 
     @classmethod
-    def of(cls, resident: Resident) -> "_Frames":
-        trimmed = resident.batch.sequences.detach(resident.history)
+    def of(cls, held: StoredBatch) -> "_Frames":
+        trimmed = held.batch.sequences.detach(held.history)
         return cls(np.concatenate(trimmed.sources), offsets_of(trimmed.stops), trimmed.starts)
 
     def sequences(self) -> Sequences:
@@ -69,7 +69,7 @@ class _Shard:
 
     number: int
     first: int
-    residents: list[Resident]
+    stored: list[StoredBatch]
     address: str | None = None
     frames: Future | None = None
     rest: Future | None = None  # graphs and weights, which may differ when the frames don't
@@ -78,9 +78,9 @@ class _Shard:
     def key(self) -> Hashable:
         """What identifies the frames, for as long as the shard keeps their sources alive."""
         parts = []
-        for resident in self.residents:
-            view = resident.batch.sequences
-            edges = np.array([view.starts, view.stops, np.minimum(view.starts, resident.history)])
+        for held in self.stored:
+            view = held.batch.sequences
+            edges = np.array([view.starts, view.stops, np.minimum(view.starts, held.history)])
             parts.append((tuple(map(id, view.sources)), edges.tobytes()))
         return tuple(parts)
 
@@ -88,14 +88,14 @@ class _Shard:
 class DaskWorkers(Workers):
     """The workers of a cluster. Frames that a lost worker held are sent again."""
 
-    def __init__(self, residents: list[Resident], backend: Any, sent: dict[Hashable, Any]) -> None:
+    def __init__(self, stored: list[StoredBatch], backend: Any, sent: dict[Hashable, Any]) -> None:
         """Take over the frames in ``sent`` that are still wanted, and list ours there instead."""
-        super().__init__(residents, backend.effective_n_jobs(-1))
+        super().__init__(stored, backend.effective_n_jobs(-1))
         self._backend = backend
         self._sending = Lock()  # so that only one shard is copied here at a time
-        edges = _shard_edges(residents, self._n_jobs or 1).tolist()
-        shards = [_Shard(i, a, residents[a:b]) for i, (a, b) in enumerate(pairwise(edges))]
-        self._shard_of = [shard for shard in shards for _ in shard.residents]
+        edges = _shard_edges(stored, self._n_jobs or 1).tolist()
+        shards = [_Shard(i, a, stored[a:b]) for i, (a, b) in enumerate(pairwise(edges))]
+        self._shard_of = [shard for shard in shards for _ in shard.stored]
         earlier = sent.copy()
         sent.clear()
         for shard in shards:
@@ -145,29 +145,29 @@ class DaskWorkers(Workers):
             threads = client.nthreads()
             turns = sorted((turn, address) for address, n in threads.items() for turn in range(n))
             shard.address = turns[shard.number % len(turns)][1]
-            frames = [_Frames.of(resident) for resident in shard.residents]
+            frames = [_Frames.of(held) for held in shard.stored]
             parcel = _Parcel(frames, sum(part.buffer.nbytes for part in frames))
             shard.frames = client.scatter(parcel, workers=shard.address, hash=False)
         if shard.rest is None:
-            rest = cloudpickle.dumps([_holding(resident, None) for resident in shard.residents])
+            rest = cloudpickle.dumps([_holding(held, None) for held in shard.stored])
             shard.rest = client.scatter(rest, workers=shard.address, hash=False)
 
 
-def _shard_edges(residents: list[Resident], n_threads: int) -> Integers:
+def _shard_edges(stored: list[StoredBatch], n_threads: int) -> Integers:
     """Cut between bundles into even runs, the same number for each of the cluster's threads."""
-    views = [resident.batch.sequences for resident in residents]
-    bundles = runs(np.array([resident.bundle for resident in residents]))
+    views = [held.batch.sequences for held in stored]
+    bundles = runs(np.array([held.bundle for held in stored]))
     sizes = np.add.reduceat([view.lengths.sum() * view.n_features for view in views], bundles[:-1])
     n_shards = n_threads * -(-sizes.sum() // (n_threads * _VALUES_PER_SHARD))
     return bundles[runs((sizes.cumsum() - sizes / 2) * n_shards // sizes.sum())]
 
 
-def _holding(resident: Resident, sequences: Any) -> Resident:
-    return replace(resident, batch=resident.batch._replace(sequences=sequences), keep=False)
+def _holding(held: StoredBatch, sequences: Any) -> StoredBatch:
+    return replace(held, batch=held.batch._replace(sequences=sequences), keep=False)
 
 
 def _work_on_shard(frames: _Parcel, rest: bytes, order: bytes) -> bytes:
     parts = zip(cloudpickle.loads(rest), frames.items, strict=True)
-    workers = Workers([_holding(resident, part.sequences()) for resident, part in parts], 1)
+    workers = Workers([_holding(held, part.sequences()) for held, part in parts], 1)
     method, tasks = cloudpickle.loads(order)
     return cloudpickle.dumps(list(method(workers, tasks=tasks)))

@@ -41,14 +41,14 @@ def refine(estimator: Any, models: ClassModels, data: TrainingSet) -> ClassModel
 
     quadratics = MeanShifts.of(emissions)
     n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian
-    contests = Contests.among(logits, labels, weights, n_sums)
-    if len(contests.rows) == 0:
+    competitors = Competitors.among(logits, labels, weights, n_sums)
+    if len(competitors.rows) == 0:
         return models
-    sequences, labels = sequences[contests.rows], labels[contests.rows]
+    sequences, labels = sequences[competitors.rows], labels[competitors.rows]
     objective = Objective(
-        contests,
+        competitors,
         AlignedSums.gather(models, sequences, labels, n_jobs),
-        AlignedSums.gather(models, sequences[contests.entered], contests.rivals, n_jobs),
+        AlignedSums.gather(models, sequences[competitors.entered], competitors.rivals, n_jobs),
         quadratics,
         _reach(models, data.survey.median_length, temperature),
         temperature,
@@ -56,7 +56,7 @@ def refine(estimator: Any, models: ClassModels, data: TrainingSet) -> ClassModel
     start, options = np.zeros(emissions.means.size), {"maxiter": _MAX_STEPS, "ftol": 1e-4}
     steps = minimize(objective.loss, start, jac=True, method="L-BFGS-B", options=options).x
     moved = replace(emissions, means=emissions.means + objective.shifts(steps))
-    return replace(models, model=models.model._replace(emissions=moved))
+    return replace(models, model=replace(models.model, emissions=moved))
 
 
 def _reach(models: ClassModels, length: float, temperature: float) -> Floats:
@@ -72,10 +72,10 @@ def _reach(models: ClassModels, length: float, temperature: float) -> Floats:
     return deviations[:, None, None, None] * np.linalg.cholesky(emissions.covariances)
 
 
-class Contests(NamedTuple):
+class Competitors(NamedTuple):
     """The sequences that could be decided otherwise, and the rivals entered for each.
 
-    Contests are sorted by their true class, and entries by their rival.
+    Competitors are sorted by their true class, and entries by their rival.
     """
 
     rows: Integers  # (n_contests,): the sequence's row in the table of logits
@@ -87,7 +87,9 @@ class Contests(NamedTuple):
     rival_logits: Floats
 
     @classmethod
-    def among(cls, logits: Floats, labels: Integers, weights: Floats, n_sums: Integers) -> Contests:
+    def among(
+        cls, logits: Floats, labels: Integers, weights: Floats, n_sums: Integers
+    ) -> Competitors:
         """Pick from (n_sequences, n_classes), knowing how many sums each class's sequences keep."""
         slack = _BEAM - np.abs(margins_of(logits, labels))
         (rows,) = ((slack > 0) & (weights > 0)).nonzero()
@@ -129,7 +131,7 @@ class Objective(NamedTuple):
     charged for that. A rival is not, as it would find another alignment: it follows the tangent.
     """
 
-    contests: Contests
+    competitors: Competitors
     own_sums: AlignedSums
     rival_sums: AlignedSums
     quadratics: MeanShifts
@@ -144,7 +146,7 @@ class Objective(NamedTuple):
         shifts, quadratics = self.shifts(steps), self.quadratics
         exact = quadratics.coefficients(shifts)
         tangent = quadratics.coefficients(shifts, tangent=True)
-        value, own_slopes, rival_slopes = self.contests.judge(
+        value, own_slopes, rival_slopes = self.competitors.judge(
             self.own_sums.gains(exact) / self.temperature,
             self.rival_sums.gains(tangent) / self.temperature,
         )

@@ -1,18 +1,26 @@
 """Growing Gaussian mixtures from a first segmentation."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from .._tables.gaussian import GaussianEmissions
 from .._utils.progress import progress
 from .._utils.typing import Integers
-from .training import Guide, Model, expect
+from .accumulator import Guide, expect
+from .model import Model
 from .workers import Workers
 
 _PASSES_PER_SPLIT = 2
 
 
 def grow(
-    model: Model, workers: Workers, n_mix: Integers, guide: Guide | None = None, verbose: int = 0
-) -> Model:
+    model: Model[GaussianEmissions],
+    workers: Workers,
+    n_mix: Integers,
+    guide: Guide | None = None,
+    verbose: int = 0,
+) -> Model[GaussianEmissions]:
     """Fit the model to a guide's segmentation, then split until each state has its ``n_mix``.
 
     Each group takes the same passes as it would alone, whatever sizes the others grow to.
@@ -26,16 +34,17 @@ def grow(
     statistics = expect(model, workers, guide=guide).statistics
     model = model.update(statistics)
     for remaining in progress(range(n_splits.max(), 0, -1), "Splitting", verbose):
-        # Groups start late enough that all finish together; until then, one Gaussian waits.
+        # Groups that need fewer splits join in later rounds, so all reach full size together.
         active = n_splits >= remaining
         for _ in range(_PASSES_PER_SPLIT):
             found = expect(model, workers, active)
-            used = [groups[:, None] >= 0 for groups in found.groups]
-            statistics = list(map(np.where, used, found.statistics, statistics))
+            statistics = found.choose(active, found.statistics, statistics)
             model = model.update(statistics)
         emissions = model.emissions
-        counts = emissions.counts(statistics[0]) * used[0][:, 0]
-        model = model._replace(emissions=emissions.split(counts, n_mix))
+        counts = emissions.counts(statistics["emissions"]) * (found.groups["emissions"] >= 0)
+        model = replace(model, emissions=emissions.split(counts, n_mix))
         copies = np.diff(model.emissions.first_component)
-        statistics[0] = statistics[0][emissions.first_component[:-1].repeat(copies)]
+        statistics["emissions"] = statistics["emissions"][
+            emissions.first_component[:-1].repeat(copies)
+        ]
     return model

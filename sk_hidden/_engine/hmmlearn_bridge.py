@@ -11,7 +11,7 @@ from .._tables.transitions import Transitions
 from .._utils.typing import Floats
 from ..trellis._topology import Topology
 from .class_models import ClassModels
-from .training import Model
+from .model import Model
 
 _REACH = 1e100  # in standard deviations: no clipping but what keeps a square finite
 
@@ -76,7 +76,7 @@ def read(
     strength: float,
     floor: float,
     scaling: Scaling | None = None,
-) -> ClassModels:
+) -> ClassModels[GaussianEmissions]:
     """Convert hmmlearn models. If a ``scaling`` is given, they model frames scaled by it."""
     hmms, kind = list(models.values()), _covariance_type(models)
     mixtures = [mixtures_of(hmm) for hmm in hmms]
@@ -117,11 +117,13 @@ def read(
     with np.errstate(divide="ignore"):
         log_starts = np.log(np.concatenate([hmm.startprob_ for hmm in hmms]))
     starts = Transitions(units, log_starts, pseudo_count)
-    model = Model(emissions, Transitions.concatenate(arcs), starts)
+    model = Model("forward", emissions, Transitions.concatenate(arcs), starts)
     return ClassModels(scaling, topologies, end_state, model)
 
 
-def write(models: ClassModels, mixture_class: Any = None, scaled: bool = False) -> list[Any]:
+def write(
+    models: ClassModels[GaussianEmissions], mixture_class: Any = None, scaled: bool = False
+) -> list[Any]:
     """Return an hmmlearn model for each class, of the user's frames or of ``scaled`` ones.
 
     Without a ``mixture_class``, each is the simpler of ``GaussianHMM`` and ``GMMHMM``.
@@ -130,10 +132,13 @@ def write(models: ClassModels, mixture_class: Any = None, scaled: bool = False) 
     return [_write(models.take(label), mixture_class, scaled) for label in labels[:, None]]
 
 
-def _write(models: ClassModels, mixture_class: Any, scaled: bool) -> Any:
+def _write(models: ClassModels[GaussianEmissions], mixture_class: Any, scaled: bool) -> Any:
     from hmmlearn.hmm import GMMHMM, GaussianHMM
 
-    (topology,), (emissions, transitions, starts) = models.topologies, models.model
+    (topology,), model = models.topologies, models.model
+    emissions, transitions, starts = model.emissions, model.transitions, model.starts
+    assert transitions
+    assert starts
     center, scale = models.scaling.center, models.scaling.scale
     if scaled:
         center, scale = np.zeros_like(center), np.ones_like(scale)

@@ -6,6 +6,7 @@ after one pass to gather those, any number of moves can be tried without the fra
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,10 @@ from .._tables.gaussian.algebra import invert, multiply
 from .._tables.gaussian.scoring import FrameScorer, PairScorer
 from .._utils.jit import kernel
 from .._utils.typing import Floats, Integers
+from .accumulator import accumulate
 from .class_models import ClassModels
-from .training import accumulate
-from .workers import Batch, hire
+from .model import Scorers
+from .workers import Batch, worker_pool
 
 _NEGLIGIBLE_POSTERIOR = 1e-8
 
@@ -74,7 +76,11 @@ class AlignedSums(NamedTuple):
 
     @classmethod
     def gather(
-        cls, models: ClassModels, sequences: Sequences, labels: Integers, n_jobs: int | None
+        cls,
+        models: ClassModels[GaussianEmissions],
+        sequences: Sequences,
+        labels: Integers,
+        n_jobs: int | None,
     ) -> AlignedSums:
         """Align each sequence with the class that its label names; the labels are sorted."""
         model, n_blocks = models.model, models.model.emissions.means.shape[1]
@@ -85,7 +91,7 @@ class AlignedSums(NamedTuple):
             (index, (model.scorers(batch.states, batch.arcs), n_blocks))
             for index, batch in enumerate(batches)
         )
-        with hire(batches, models.scaling, model.history, n_jobs) as workers:
+        with worker_pool(batches, models.scaling, model.history, n_jobs) as workers:
             return cls(list(zip(gaussians, workers.map(_align_batch, tasks), strict=True)))
 
     def gains(self, coefficients: Floats) -> Floats:
@@ -101,9 +107,9 @@ class AlignedSums(NamedTuple):
         return total
 
 
-def _align_batch(chunk: Chunk, batch: Batch, scorers: list[Any], n_blocks: int) -> Floats:
-    _, statistics = accumulate(chunk, batch, [_BySequence(scorers[0], n_blocks), *scorers[1:]])
-    return statistics[0]
+def _align_batch(chunk: Chunk, batch: Batch, scorers: Scorers[Any], n_blocks: int) -> Floats:
+    by_sequence = replace(scorers, emissions=_BySequence(scorers.emissions, n_blocks))
+    return accumulate(chunk, batch, by_sequence)[1]["emissions"].sums
 
 
 class _BySequence(NamedTuple):
@@ -111,6 +117,10 @@ class _BySequence(NamedTuple):
 
     scorer: FrameScorer | PairScorer
     n_blocks: int
+
+    @property
+    def rows(self) -> Integers:
+        return self.scorer.rows
 
     def evaluate(self, chunk: Chunk) -> tuple[Floats, None]:
         return self.scorer.score(chunk), None

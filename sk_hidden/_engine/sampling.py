@@ -8,9 +8,14 @@ from .._utils.typing import Floats, Integers
 from .class_models import ClassModels
 
 
-def draw(models: ClassModels, n_frames: int, rng: np.random.RandomState) -> tuple[Floats, Integers]:
+def draw(
+    models: ClassModels[GaussianEmissions], n_frames: int, rng: np.random.RandomState
+) -> tuple[Floats, Integers]:
     """Draw frames and states from the model of a single class."""
-    (topology,), (emissions, transitions, starts) = models.topologies, models.model
+    (topology,), model = models.topologies, models.model
+    emissions, transitions, starts = model.emissions, model.transitions, model.starts
+    assert transitions
+    assert starts
     arcs = transitions.scorer(np.arange(len(topology.sources)))
     frames = np.zeros((n_frames, len(models.scaling.center)))
     states = np.empty(n_frames, dtype=np.intp)

@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 
 from .._data.survey import Survey, TrainingSet
+from .._tables.protocol import Size
+from .._tables.sizes import or_auto
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.typing import Array
 from ..trellis._topology import MAX_STATES, Topology
 
-_MAX_PARAMETERS = 2**28
+# For each parameter that may differ by class, its value for each class being trained.
+Structure = dict[str, list[Size]]
+
+_MOST_STATES = 32
+_ERGODIC_STATES = 8
+_FEWEST_FRAMES_PER_STATE = 5
 _LEAST_ORDER_OF_A_CHAIN = 0.01
 
 
@@ -38,7 +45,7 @@ def in_order(name: str, values: Any, classes: Array) -> list[Any]:
 
 def per_class(
     name: str, value: Any, classes: Array, *, smallest: int = 1, limit: int = MAX_STATES
-) -> list[Any]:
+) -> list[Size]:
     """Spell out a parameter as one whole number, or ``"auto"``, for each class."""
     is_common = isinstance(value, str | Integral)
     values = [value] * len(classes) if is_common else in_order(name, value, classes)
@@ -49,22 +56,17 @@ def per_class(
             raise ValueError(f"{name} must be whole numbers from {smallest} up, not {entry!r}.")
         if int(entry) > limit:
             raise ValueError(f"{name}={entry} is too large: the limit is {limit}.")
-    return [entry if isinstance(entry, str) else int(entry) for entry in values]
+    return ["auto" if isinstance(entry, str) else int(entry) for entry in values]
 
 
-def or_auto(values: list[Any], auto: int | list[int]) -> list[int]:
-    """Fill in each ``"auto"``, from one value for all classes or from one for each."""
-    pairs = zip(values, np.broadcast_to(auto, len(values)).tolist(), strict=True)
-    return [chosen if value == "auto" else value for value, chosen in pairs]
-
-
-def check_size(n_parameters: float, remedy: str) -> None:
-    """Refuse a model that would exhaust the memory."""
-    if n_parameters > _MAX_PARAMETERS:
-        raise ValueError(
-            f"This structure has about {n_parameters:.3g} parameters; the limit is "
-            f"{_MAX_PARAMETERS}. {remedy}"
-        )
+def auto_n_states(survey: Survey, is_chain: bool) -> int:
+    """Size a generative model. ``docs/defaults.rst`` gives the reasons."""
+    wanted = min(_ERGODIC_STATES, survey.frames_per_class // 20)
+    if is_chain:
+        # Three frames a state leave room to warp; a short sequence needs the detail more.
+        wanted = max(survey.median_length // 3, min(8, survey.short_length))
+    affordable = survey.frames_per_class // _FEWEST_FRAMES_PER_STATE
+    return int(max(1, min(wanted, _MOST_STATES, affordable)))
 
 
 def topology_name(topology: Any, survey: Survey) -> str:
@@ -78,7 +80,7 @@ def topology_name(topology: Any, survey: Survey) -> str:
 
 
 def make_topologies(
-    topology: Any, n_states: list[Any], auto_n_states: int, data: TrainingSet
+    topology: Any, n_states: list[Size], n_auto: int, data: TrainingSet
 ) -> list[Topology]:
     """Make each class's topology, with no more states than its sequences can reach."""
     if not isinstance(topology, str):
@@ -92,6 +94,6 @@ def make_topologies(
     else:
         reach = np.zeros(len(n_states), dtype=np.intp)
         np.maximum.at(reach, data.labels, lengths)
-    sizes = np.minimum(or_auto(n_states, auto_n_states), reach).tolist()
+    sizes = np.minimum(or_auto(n_states, n_auto), reach).tolist()
     distinct = {size: Topology.named(name, size) for size in set(sizes)}
     return [distinct[size] for size in sizes]

@@ -35,7 +35,7 @@ class Batch(NamedTuple):
 
 
 @dataclass
-class Resident:
+class StoredBatch:
     """A batch at the place where it is worked on."""
 
     batch: Batch
@@ -56,14 +56,14 @@ class Resident:
 class Workers:
     """Threads of this process."""
 
-    def __init__(self, residents: list[Resident], n_jobs: int | None) -> None:
-        self.batches = [resident.batch for resident in residents]
-        self._residents, self._n_jobs = residents, n_jobs
+    def __init__(self, stored: list[StoredBatch], n_jobs: int | None) -> None:
+        self.batches = [held.batch for held in stored]
+        self._stored, self._n_jobs = stored, n_jobs
 
     def map(self, function: Callable[..., Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Yield ``function(chunk, batch, *arguments)`` for each ``(batch index, arguments)``."""
         return ordered_map(
-            lambda task: self._residents[task[0]].run(function, *task[1]), tasks, self._n_jobs
+            lambda task: self._stored[task[0]].run(function, *task[1]), tasks, self._n_jobs
         )
 
     def fold(
@@ -71,28 +71,28 @@ class Workers:
     ) -> Iterator[Result]:
         """Like ``map``, but merge each bundle's results where they arise, so that fewer travel."""
         tasks, again = tee(tasks)
-        bundles = (self._residents[index].bundle for index, _ in again)
+        bundles = (self._stored[index].bundle for index, _ in again)
         for _, results in groupby(self.map(function, tasks), lambda _: next(bundles)):
             yield merge(results)
 
 
 @contextmanager
-def hire(
+def worker_pool(
     batches: list[Batch], scaling: Scaling, history: int, n_jobs: int | None
 ) -> Iterator[Workers]:
     """Hand out the batches, to be packed with ``history`` earlier frames and scaled."""
     n_frames = [int(batch.sequences.lengths.sum()) for batch in batches]
-    residents, n_values = [], 0
+    stored, n_values = [], 0
     for batch, size, bundle in zip(batches, n_frames, _bundles(batches, n_frames), strict=True):
         n_values += size * (batch.sequences.n_features + 2)
-        residents.append(Resident(batch, scaling, history, bundle, 8 * n_values <= _MAX_KEPT_BYTES))
+        stored.append(StoredBatch(batch, scaling, history, bundle, 8 * n_values <= _MAX_KEPT_BYTES))
     with serial_blas:
-        yield _cluster(residents, n_jobs) or Workers(residents, n_jobs)
+        yield _cluster(stored, n_jobs) or Workers(stored, n_jobs)
 
 
 @contextmanager
 def sending_once() -> Iterator[None]:
-    """Leave frames on a cluster until the end, for a later ``hire`` of the same batches."""
+    """Leave frames on a cluster until the end, for a later ``worker_pool`` of the same batches."""
     token = _sent.set({})
     try:
         yield
@@ -113,10 +113,10 @@ def _bundles(batches: list[Batch], n_frames: list[int]) -> Iterator[int]:
             yield bundle
 
 
-def _cluster(residents: list[Resident], n_jobs: int | None) -> Workers | None:
-    if n_jobs == 1 or len(residents) < 2 or not (backend := dask_backend()):
+def _cluster(stored: list[StoredBatch], n_jobs: int | None) -> Workers | None:
+    if n_jobs == 1 or len(stored) < 2 or not (backend := dask_backend()):
         return None
     from .dask import DaskWorkers, is_on_worker
 
     # A fit that is itself a task, in a search, already has its frames and its thread.
-    return None if is_on_worker() else DaskWorkers(residents, backend, _sent.get({}))
+    return None if is_on_worker() else DaskWorkers(stored, backend, _sent.get({}))

@@ -1,16 +1,16 @@
 """What a stream sounds like while nothing is happening."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._classifiers.gaussian.hmm import HMMClassifier
-from .._classifiers.gaussian.phmm import PHMMClassifier
 from .._data.sequences import Chunk, Sequences
-from .._engine.class_models import ClassModels
+from .._data.survey import TrainingSet
+from .._engine.building import Blueprint, GenerativeModels
+from .._engine.structure import Structure, make_topologies
+from .._engine.training import Schedule
 from .._tables.gaussian import GaussianEmissions
-from .._tables.protocol import TrainableScorer
+from .._tables.protocol import Settings, TrainableScorer
 from .._utils.typing import Floats
 
 FRAMES_PER_UPDATE = 64
@@ -51,20 +51,19 @@ class RunningBackground:
         self.statistics *= _KEPT_PER_UPDATE
 
 
-def fit_background(like: GaussianEmissions, recordings: Sequences) -> ClassModels:
+def fit_background(like: GaussianEmissions, recordings: Sequences) -> GenerativeModels:
     """Fit a few states, of the classifier's own kind, to recordings without events."""
-    model: Any = HMMClassifier()
+    data = TrainingSet.of(recordings, np.zeros(len(recordings), np.intp), np.ones(len(recordings)))
+    topologies = make_topologies("ergodic", ["auto"], _N_RECORDED_STATES, data)
+    structure: Structure = {"n_mix": [1]}
     if like.history:
-        model = PHMMClassifier(
-            lag=int(like.lags[0]), conditioning=like.conditioning, compress=False
-        )
-    model.set_params(n_states=_N_RECORDED_STATES, n_mix=1, topology="ergodic")
-    model.set_params(covariance_type=like.covariance_type, max_iter=10, tol=0)
-    return model.fit(recordings, np.zeros(len(recordings)))._models
+        structure["lag"] = [int(like.lags[0])]
+    settings = Settings(like.covariance_type, like.conditioning)
+    return Blueprint(topologies, structure, settings).fit(data, Schedule(10, tol=0)).models
 
 
-def score_background(background: ClassModels, frames: Sequences) -> Floats:
+def score_background(background: GenerativeModels, frames: Sequences) -> Floats:
     """Return the best state's log density at each frame, in the frames' own units."""
     emissions, scaling = background.model.emissions, background.scaling
-    scores = background._side_by_side[1][0].score(scaling.pack(frames, emissions.history))
+    scores = background.frame_scores(scaling.pack(frames, emissions.history))
     return scores.max(axis=1) - emissions.frames_per_score * np.log(scaling.scale).sum()

@@ -60,7 +60,7 @@ class Listener:
     ) -> None:
         self.models, self.rules, self.max_delay = models, rules, max_delay
         self.recorded, self.running = recorded, RunningBackground(models.model.emissions)
-        self.graph, self.scorers = models._side_by_side
+        self.graph, self.scorers = models.graph, models.scorers
         self.labels = [
             labels[i] for i in np.arange(len(labels)).repeat(np.diff(models.first_state))
         ]
@@ -97,7 +97,7 @@ class Listener:
         view = Sequences.from_arrays([recent]).cut([0], [len(self.past)], [len(recent)])
         self.past = recent[max(len(recent) - history, 0) :]
         chunk = self.models.scaling.pack(view, history)
-        scores, arc_scores = (scorer.score(chunk) for scorer in self.scorers)
+        scores, arc_scores = self.models.frame_scores(chunk), self.scorers.arc_scores(chunk)
         # A sound that nothing has heard before must still pass through a class's states in order.
         rivals = [scores.max(axis=1) - self.rules.margin, self.running.score(chunk)]
         if self.recorded is not None:

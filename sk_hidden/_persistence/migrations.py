@@ -20,6 +20,8 @@ def format_version() -> int:
 
 
 def migrate(tag: str, fields: Fields, version: int) -> tuple[str, Fields]:
+    if tag == "tables":
+        fields.setdefault("inference", "viterbi" if fields["transitions"] is None else "forward")
     for step in STEPS[version - 1 :]:
         tag, fields = step(tag, fields)
     return tag, fields

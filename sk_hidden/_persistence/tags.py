@@ -49,7 +49,7 @@ _OURS = {
     "saturation": "_engine.wlrm:Saturation",
     "scaling": "_data.scaling:Scaling",
     "survey": "_data.survey:Survey",
-    "tables": "_engine.training:Model",
+    "tables": "_engine.model:Model",
     "topology": "trellis._topology:Topology",
     "transitions": "_tables.transitions:Transitions",
     "window-table": "_tables.windows:WindowTable",

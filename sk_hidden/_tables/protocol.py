@@ -4,10 +4,38 @@ A column is a state for emissions and an arc for transitions. Neither knows abou
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol, Self
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 from .._data.sequences import Chunk
 from .._utils.typing import Floats, Integers
+
+Size = int | Literal["auto"]
+
+
+class Settings(NamedTuple):
+    """What is asked of a generative model's tables, in the terms of the classifiers' parameters."""
+
+    covariance_type: str = "auto"
+    conditioning: float | Literal["auto"] = "auto"
+    transitions: str = "fixed"
+    shrinkage: float | Literal["auto"] = "auto"
+    reg_covar: float = 1e-7
+
+    @classmethod
+    def of(cls, estimator: object) -> Self:
+        """Read those of an estimator's parameters that it has."""
+        return cls(
+            **{name: getattr(estimator, name) for name in cls._fields if hasattr(estimator, name)}
+        )
+
+
+class Shapes(NamedTuple):
+    """The size of each run of states that a table is to hold: a class, or a recogniser's unit."""
+
+    n_states: Integers
+    n_mix: list[Size]
+    lags: list[Size] | None  # None where states see no past frame
+    is_chain: bool
 
 
 class Scorer(Protocol):

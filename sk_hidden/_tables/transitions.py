@@ -58,6 +58,9 @@ class ObservedScorer(NamedTuple):
         return np.column_stack([np.ones(len(posteriors)) @ posteriors, sums])
 
 
+ArcScorer = FixedScorer | ObservedScorer
+
+
 @dataclass(frozen=True, eq=False)
 class Transitions:
     """A flat list of arcs, whose probabilities add up to one over each source.
@@ -86,7 +89,7 @@ class Transitions:
     def history(self) -> int:
         return 0
 
-    def scorer(self, columns: Integers) -> FixedScorer | ObservedScorer:
+    def scorer(self, columns: Integers) -> ArcScorer:
         """Prepare to score these arcs, among which must be all that leave the same states."""
         return FixedScorer(self.log_probabilities[columns], columns)
 

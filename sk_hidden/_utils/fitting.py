@@ -5,8 +5,6 @@ from contextlib import contextmanager
 
 from sklearn.base import BaseEstimator
 
-from .._engine.workers import sending_once
-
 
 @contextmanager
 def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
@@ -14,8 +12,7 @@ def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
     before = dict(vars(estimator))
     try:
         estimator._validate_params()
-        with sending_once():
-            yield
+        yield
     except BaseException:
         vars(estimator).clear()
         vars(estimator).update(before)

@@ -9,3 +9,9 @@ Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+
+# What users bring really can be anything: its layout is found out, and checked, when it arrives.
+SequencesLike = Any
+Label = Any  # a class's name
+Estimator = Any  # scikit-learn's have no common type that says which methods they have
+Seed = int | np.random.RandomState | None

@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from .._data.scaling import Scaling
-from .._engine.training import Model
+from .._engine.model import Model
+from .._tables.gaussian import GaussianEmissions
 from .._utils.typing import Integers
-from ..trellis._topology import Topology
-from ._unit_graph import Layout
+from ..trellis._topology import Layout, Topology
 from ._units import Inventory
 from .language._text import Word
 
@@ -21,7 +19,7 @@ class AcousticModel:
     inventory: Inventory
     topologies: list[Topology]  # each with its exit as a last arc
     scaling: Scaling
-    model: Model
+    model: Model[GaussianEmissions]
     word_counts: dict[Word, int]  # in the training transcripts
 
     @cached_property
@@ -31,4 +29,4 @@ class AcousticModel:
     @property
     def sizes(self) -> Integers:
         """The number of states in each unit."""
-        return np.diff(self.layout.first_states)
+        return self.layout.n_states

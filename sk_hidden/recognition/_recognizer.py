@@ -20,6 +20,7 @@ from .._classifiers.gaussian.hmm import HMMClassifier
 from .._classifiers.gaussian.phmm import PHMMClassifier
 from .._data.sequences import Sequences
 from .._data.validation import check_sequences
+from .._engine.workers import sending_once
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import ordered_map, serial_blas
@@ -167,7 +168,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         -------
         self
         """
-        with all_or_nothing(self), serial_blas:
+        with all_or_nothing(self), serial_blas, sending_once():
             self.estimator._validate_params()
             self._spells_words = self.units != "word" and (
                 self.units != "auto" or self.lexicon is not None
@@ -278,7 +279,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
     @property
     def lag_(self) -> Array:
         """Each unit's lag."""
-        return self._acoustic.model.emissions.lags[self._acoustic.layout.first_states[:-1]]
+        return self._acoustic.model.emissions.lags[self._acoustic.layout.first_state[:-1]]
 
     @property
     def vocabulary_(self) -> list[Word]:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data.sequences import Chunk, Sequences
-from .._engine.training import Model
+from .._engine.model import Model
 from .._engine.workers import Batch
-from .._utils.ragged import members, runs
+from .._tables.protocol import Table
+from .._utils.ragged import runs
 from .._utils.typing import Integers
 from ..trellis import Graph
 from ..trellis._passes import NO_ARC_SCORES, Paths, advance, best_paths
-from ._unit_graph import NONE, Layout, Tail, UnitGraph
+from ..trellis._topology import Layout
+from ._unit_graph import NONE, Tail, UnitGraph
 from ._units import Inventory, pronounce
 from .language._lexicon import Lexicon
 from .language._text import SILENCE, Word
@@ -93,8 +95,7 @@ def transcript_graph(
     log_start[targets[~is_inner]] = 0.0
     log_end[places.searchsorted([tail.place for tail in tails], "right") - 1] = 0.0
     used = np.unique(graph.units[1:])
-    used_states = members(layout.first_states, used)[0]
-    used_arcs = members(layout.first_transitions, used)[0]
+    used_states, used_arcs = layout.columns(used)
     trellis = Graph.from_arcs(
         sources[is_inner] - 1,
         targets[is_inner] - 1,
@@ -135,8 +136,9 @@ def fitting_graph(
     return graph if graph.fits(n_frames) else None
 
 
-def best_path(chunk: Chunk, batch: Batch, model: Model) -> Paths:
+def best_path(chunk: Chunk, batch: Batch, model: Model[Table]) -> Paths:
     """Align an utterance, scoring only the states of its transcript."""
-    scores, arc_scores = (scorer.score(chunk) for scorer in model.scorers(batch.states, batch.arcs))
+    scorers = model.scorers(batch.states, batch.arcs)
+    scores, arc_scores = scorers.emissions.score(chunk), scorers.arc_scores(chunk)
     assert isinstance(batch.graph, Graph)
     return best_paths(batch.graph, scores, arc_scores, chunk.offsets, lenient=True)

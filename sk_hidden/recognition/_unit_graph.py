@@ -1,7 +1,8 @@
 """Graphs of units, and their expansion into graphs of states.
 
 A transcript's graph and the decoder's prefix tree are both built here, so that training and
-decoding cannot disagree about how units join.
+decoding cannot disagree about how units join. A unit is entered at its first state, and its last
+arc is the exit from its last state.
 """
 
 from collections import defaultdict
@@ -9,34 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.ragged import offsets_of
 from .._utils.typing import Integers
-from ..trellis._topology import Topology
+from ..trellis._topology import Layout
 from ._units import Inventory, Phone
 
 NONE = -1  # no unit, state, transition or word
-
-
-class Layout(NamedTuple):
-    """Where each unit lies in the flat lists of states and of transitions.
-
-    A unit is entered at its first state. Its last transition is the exit from its last state.
-    """
-
-    first_states: Integers  # (n_units + 1,)
-    first_transitions: Integers  # (n_units + 1,)
-    sources: Integers  # (n_transitions,): states
-    targets: Integers
-
-    @classmethod
-    def of(cls, topologies: list[Topology]) -> "Layout":
-        """Lay out topologies whose last arcs are their exits."""
-        firsts = offsets_of(np.array([topology.n_states for topology in topologies]))
-        n_arcs = np.array([len(topology.sources) for topology in topologies])
-        sources = np.concatenate([topology.sources for topology in topologies])
-        targets = np.concatenate([topology.targets for topology in topologies])
-        shift = firsts[:-1].repeat(n_arcs)
-        return cls(firsts, offsets_of(n_arcs), sources + shift, targets + shift)
 
 
 class Tail(NamedTuple):
@@ -87,14 +65,14 @@ class UnitGraph:
     def expand(self, layout: Layout) -> StateGraph:
         units = np.array(self.units)
         # Index NONE reads the value appended for junctions: one node and no transition.
-        sizes = np.append(np.diff(layout.first_states), 1)[units]
-        n_inner = np.append(np.diff(layout.first_transitions) - 1, 0)[units]
-        exits = np.append(layout.first_transitions[1:] - 1, NONE)[units]
-        first_states = np.append(layout.first_states[:-1], NONE)[units]
+        sizes = np.append(np.diff(layout.first_state), 1)[units]
+        n_inner = np.append(np.diff(layout.first_arc) - 1, 0)[units]
+        exits = np.append(layout.first_arc[1:] - 1, NONE)[units]
+        first_states = np.append(layout.first_state[:-1], NONE)[units]
         first_nodes = sizes.cumsum() - sizes
 
         places, states = _runs(first_states, sizes)
-        owners, inner = _runs(layout.first_transitions[units], n_inner)
+        owners, inner = _runs(layout.first_arc[units], n_inner)
         shift = (first_nodes - first_states)[owners]
         leaving, entering, words = np.array(self.links).T
         return StateGraph(

@@ -81,7 +81,7 @@ def search_unit_structures(
 def _unit_classifier(recognizer: ContinuousRecognizer) -> Any:
     """Return a classifier whose classes are built as the recogniser's units are."""
     estimator, acoustic = clone(recognizer.estimator), recognizer._acoustic
-    emissions, firsts = acoustic.model.emissions, acoustic.layout.first_states[:-1]
+    emissions, firsts = acoustic.model.emissions, acoustic.layout.first_state[:-1]
     by_unit = {
         "n_states": recognizer.n_states_,
         "n_mix": np.maximum.reduceat(np.diff(emissions.first_component), firsts),

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from .._utils.ragged import members, offsets_of
 from .._utils.typing import Booleans, Floats, Integers
 from . import Graph
 
@@ -36,7 +38,7 @@ class Topology(NamedTuple):
         return cls(sources, sources + steps, np.where(np.arange(n_states) == 0, 0.0, -np.inf))
 
     @classmethod
-    def from_mask(cls, mask: Any, starts: Booleans | None = None) -> Topology:
+    def from_mask(cls, mask: ArrayLike, starts: Booleans | None = None) -> Topology:
         """Allow these arcs. By default a chain starts in its first state, and others anywhere."""
         allowed: Booleans = np.asarray(mask)
         is_square = allowed.ndim == 2 and 0 < len(allowed) == allowed.shape[1]
@@ -66,3 +68,30 @@ class Topology(NamedTuple):
         return Graph.from_arcs(
             self.sources, self.targets, log_start=self.log_start, log_end=log_end
         )
+
+
+class Layout(NamedTuple):
+    """Where each of several topologies lies in one flat list of states and one of arcs."""
+
+    first_state: Integers  # (n_topologies + 1,)
+    first_arc: Integers  # (n_topologies + 1,)
+    sources: Integers  # (n_arcs,): the state that each arc leaves
+    targets: Integers
+
+    @classmethod
+    def of(cls, topologies: list[Topology]) -> Layout:
+        first_state = offsets_of(np.array([topology.n_states for topology in topologies]))
+        n_arcs = np.array([len(topology.sources) for topology in topologies])
+        sources = np.concatenate([topology.sources for topology in topologies])
+        targets = np.concatenate([topology.targets for topology in topologies])
+        shift = first_state[:-1].repeat(n_arcs)
+        return cls(first_state, offsets_of(n_arcs), sources + shift, targets + shift)
+
+    @property
+    def n_states(self) -> Integers:
+        """The number of states in each topology."""
+        return np.diff(self.first_state)
+
+    def columns(self, chosen: Integers) -> tuple[Integers, Integers]:
+        """Return the states and the arcs of the chosen topologies, in their order."""
+        return members(self.first_state, chosen)[0], members(self.first_arc, chosen)[0]

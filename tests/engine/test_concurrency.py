@@ -19,7 +19,7 @@ from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
 import sk_hidden
 from sk_hidden import HMMClassifier
-from sk_hidden._engine import training
+from sk_hidden._engine import accumulator
 from sk_hidden._utils.threads import serial_blas
 from sk_hidden.datasets import make_sequences
 from sk_hidden.trellis import _passes
@@ -100,7 +100,7 @@ def test_nested_jobs_hold_blas_to_one_thread_and_then_let_go(monkeypatch, two_bl
 
         monkeypatch.setattr(module, name, spy)
 
-    spy_on(training, "accumulate")
+    spy_on(accumulator, "accumulate")
     spy_on(_passes, "advance")
     model = HMMClassifier(**QUICK, n_mix=1, n_jobs=2)
     with parallel_config(backend="threading"):

@@ -15,8 +15,9 @@ from sklearn.utils.parallel import delayed
 
 from sk_hidden import HCDMClassifier, HMMClassifier, PHMMClassifier, Sequences
 from sk_hidden._data.scaling import Scaling
-from sk_hidden._engine import training
-from sk_hidden._engine.workers import Batch, hire
+from sk_hidden._engine import accumulator
+from sk_hidden._engine.model import Model
+from sk_hidden._engine.workers import Batch, worker_pool
 from sk_hidden._utils.jobs import run_jobs
 from sk_hidden._utils.threads import ordered_map
 from sk_hidden.datasets import make_sequences
@@ -160,7 +161,7 @@ def test_a_fit_leaves_nothing_on_the_cluster(client, data):
 def test_an_error_on_a_worker_reaches_the_caller(client, data):
     batch = Batch(Sequences.from_arrays(data[0][:2]), np.ones(2), [], None, None, 0)
     scaling = Scaling.linear(np.zeros(12), np.ones(12), reach=9.0)
-    with parallel_config(backend="dask"), hire([batch, batch], scaling, 0, None) as workers:
+    with parallel_config(backend="dask"), worker_pool([batch, batch], scaling, 0, None) as workers:
         assert os.getpid() not in workers.map(lambda *_: os.getpid(), [(0, ()), (1, ())])
         with pytest.raises(ZeroDivisionError):
             list(workers.map(lambda chunk, batch, n: 1 / n, [(0, (1,)), (1, (0,))]))
@@ -193,8 +194,8 @@ def test_a_killed_worker_changes_nothing(client, data, monkeypatch, tmp_path, is
     pids = set(client.run(os.getpid).values())
     victim, accumulate, update, passes = (
         min(pids),
-        training._accumulate_rows,
-        training.Model.update,
+        accumulator._accumulate_share,
+        Model.update,
         [],
     )
 
@@ -206,12 +207,12 @@ def test_a_killed_worker_changes_nothing(client, data, monkeypatch, tmp_path, is
     def update_and_strike(*arguments):
         passes.append(None)
         if len(passes) == 5 and is_working:
-            monkeypatch.setattr(training, "_accumulate_rows", die_or_accumulate)
+            monkeypatch.setattr(accumulator, "_accumulate_share", die_or_accumulate)
         elif len(passes) == 5:
             os.kill(victim, 9)
         return update(*arguments)
 
-    monkeypatch.setattr(training.Model, "update", update_and_strike)
+    monkeypatch.setattr(Model, "update", update_and_strike)
     spread = fit_on_cluster(model, *data)
     assert victim not in client.run(os.getpid).values()
     assert spread.loss_curve_ == model.loss_curve_

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sk_hidden import HMMClassifier, PHMMClassifier, Sequences
 from sk_hidden._engine import discriminative
-from sk_hidden._engine.discriminative import Contests
+from sk_hidden._engine.discriminative import Competitors
 from sk_hidden._engine.mean_shifts import AlignedSums, MeanShifts
 from sk_hidden.model_selection import wlrm_score
 
@@ -42,7 +42,7 @@ def gains(model, X, shifts):
     emissions = models.model.emissions
     sums = AlignedSums.gather(models, sequences, np.ones(len(X), dtype=int), 1)
     predicted = sums.gains(MeanShifts.of(emissions).coefficients(shifts))
-    moved = models.model._replace(emissions=replace(emissions, means=emissions.means + shifts))
+    moved = replace(models.model, emissions=replace(emissions, means=emissions.means + shifts))
     change = replace(models, model=moved).scores(sequences).own - models.scores(sequences).own
     return predicted, change[:, 1]
 
@@ -85,23 +85,23 @@ def test_contests_judge_by_the_weighted_likelihood_ratio(seed, n_classes):
     rng = np.random.default_rng(seed)
     logits, labels = 4 * rng.normal(size=(30, n_classes)), rng.integers(n_classes, size=30)
     weights = rng.random(30)
-    contests = Contests.among(logits, labels, weights, np.ones(n_classes, dtype=int))
-    own, rival = (rng.normal(size=len(rows)) for rows in (contests.rows, contests.entered))
-    logits[contests.rows, labels[contests.rows]] += own
-    logits[contests.rows[contests.entered], contests.rivals] += rival
+    competitors = Competitors.among(logits, labels, weights, np.ones(n_classes, dtype=int))
+    own, rival = (rng.normal(size=len(rows)) for rows in (competitors.rows, competitors.entered))
+    logits[competitors.rows, labels[competitors.rows]] += own
+    logits[competitors.rows[competitors.entered], competitors.rivals] += rival
     expected = 0
-    for row in contests.rows:
+    for row in competitors.rows:
         d = logits[row, labels[row]] - logsumexp(np.delete(logits[row], labels[row]))
         expected += weights[row] * (2 / (1 + np.exp(-d)) - 1)
-    assert contests.judge(own, rival)[0] == pytest.approx(expected)
+    assert competitors.judge(own, rival)[0] == pytest.approx(expected)
 
 
 def test_past_the_memory_limit_fewer_sequences_stand_for_all():
     labels = np.repeat([0, 1], [999, 1])
     n_sums = np.full(2, discriminative._MAX_SUMS // 200)
-    contests = Contests.among(np.zeros((1000, 2)), labels, np.ones(1000), n_sums)
-    assert 90 < len(contests.rows) < 105
-    totals = np.bincount(labels[contests.rows], contests.weights)
+    competitors = Competitors.among(np.zeros((1000, 2)), labels, np.ones(1000), n_sums)
+    assert 90 < len(competitors.rows) < 105
+    totals = np.bincount(labels[competitors.rows], competitors.weights)
     np.testing.assert_allclose(totals, [999, 1])
 
 
@@ -120,10 +120,12 @@ def test_mends_a_model_that_is_wrong_for_the_data():
 
 
 def test_a_large_training_set_is_thinned_before_it_is_scored(monkeypatch):
-    shapes, among = [], Contests.among
+    shapes, among = [], Competitors.among
     monkeypatch.setattr(discriminative, "_MAX_SCORES", 100)
     monkeypatch.setattr(
-        Contests, "among", lambda logits, *rest: shapes.append(logits.shape) or among(logits, *rest)
+        Competitors,
+        "among",
+        lambda logits, *rest: shapes.append(logits.shape) or among(logits, *rest),
     )
     X, y = drifting()
     assert np.isfinite(fit(MODELS[0], X, y, priors=[0, 1, 1]).class_scores(X)).all()

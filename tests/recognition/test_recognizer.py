@@ -101,7 +101,7 @@ def test_a_new_word_backs_off_to_shared_glides():
     assert model.predict([frames]) == [["one", "four"]]
     assert "*-c" in [span.label for span in model.align([frames])[0].units]
     acoustic = model._acoustic
-    state = acoustic.layout.first_states[model.units_.index("*-c")]
+    state = acoustic.layout.first_state[model.units_.index("*-c")]
     emissions = acoustic.model.emissions
     mean = acoustic.scaling.restore(emissions.means[emissions.first_component[state]])
     assert_allclose(mean, [PHONES["c"]], atol=1)

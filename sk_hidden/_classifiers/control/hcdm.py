@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._data.survey import Survey, TrainingSet
+from ..._engine.building import Outcome
 from ..._engine.class_models import ClassModels
+from ..._engine.model import Model
 from ..._engine.segmentation import FirstSegmentation
-from ..._engine.structure import check_size
-from ..._engine.training import Model
+from ..._engine.structure import Structure
 from ..._tables.network import (
     ACTIVATIONS,
     RAISED_LOGISTIC,
@@ -18,12 +19,12 @@ from ..._tables.network import (
     DensityMapper,
     MapperEmissions,
 )
+from ..._tables.sizes import check_size
 from ..._tables.windows import window_size
 from ..._utils.progress import progress
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Topology
-from ..base import Outcome, Structure
 from . import plan as auto
 from .docstrings import with_control_docs
 from .hcdm_objectives import LogLoss, Ratio
@@ -35,7 +36,7 @@ _OFF_THE_PLATEAU = 0.1
 
 
 @with_control_docs
-class HCDMClassifier(NetworkClassifier):
+class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     """A Hidden Control Density Mapper for each class.
 
     One small network for each class gives a frame a positive response in each state, and the
@@ -136,9 +137,9 @@ class HCDMClassifier(NetworkClassifier):
     def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
         return auto.n_states(survey, is_chain, most=8)
 
-    def _start(
+    def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> ClassModels:
+    ) -> Outcome[MapperEmissions]:
         lags = auto.lags(self.context, self.topology, data.survey)
         architecture = Architecture(
             window_size(data.sequences.n_features, lags),
@@ -153,16 +154,18 @@ class HCDMClassifier(NetworkClassifier):
         members = [
             DensityMapper(lags, architecture, weights, output, t.n_states) for t in topologies
         ]
-        model = Model(MapperEmissions(members, None, gains=_gains(data, lags)))
+        model = Model("viterbi", MapperEmissions(members, None, gains=_gains(data, lags)))
         trainer = self._trainer(
             ClassModels(data.survey.scaling, topologies, self.end_state, model), data
         )
         guide = FirstSegmentation.of(data, topologies)
         for _ in range(N_GUIDED_PASSES):
             trainer.make_pass(float(self.learning_rate), guide)
-        return trainer.models
+        return self._train(trainer.models, data)
 
-    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+    def _train(
+        self, models: ClassModels[MapperEmissions], data: TrainingSet
+    ) -> Outcome[MapperEmissions]:
         trainer, loss_curve = self._trainer(models, data), []
         # The ratio starts on a plateau, which must not pass for convergence.
         patience = _PASSES_ON_THE_PLATEAU if self.objective == "ratio" else 0
@@ -175,7 +178,7 @@ class HCDMClassifier(NetworkClassifier):
                 break
         return Outcome(trainer.models, loss_curve, schedule.converged)
 
-    def _trainer(self, models: ClassModels, data: TrainingSet) -> Trainer:
+    def _trainer(self, models: ClassModels[MapperEmissions], data: TrainingSet) -> Trainer:
         objective = Ratio(data.labels) if self.objective == "ratio" else LogLoss(data.labels)
         return Trainer(models, data, objective, float(self.input_noise), self._seed())
 

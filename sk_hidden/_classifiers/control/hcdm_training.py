@@ -11,11 +11,13 @@ from scipy.special import expit
 
 from ..._data.sequences import Chunk
 from ..._data.survey import TrainingSet
+from ..._engine.accumulator import Guide
 from ..._engine.class_models import ClassModels
-from ..._engine.training import Guide, Model
+from ..._engine.model import Model
 from ..._engine.workers import Batch
 from ..._tables.network import (
     Adam,
+    MapperEmissions,
     add_noise,
     add_response_gradient,
     descend,
@@ -41,7 +43,7 @@ class Trainer:
 
     def __init__(
         self,
-        models: ClassModels,
+        models: ClassModels[MapperEmissions],
         data: TrainingSet,
         objective: LogLoss | Ratio,
         noise: float,
@@ -60,10 +62,10 @@ class Trainer:
         ]
 
     @property
-    def models(self) -> ClassModels:
+    def models(self) -> ClassModels[MapperEmissions]:
         pairs = zip(self._table.members, self._weights.astype(float), strict=True)
         members = [member._replace(weights=weights) for member, weights in pairs]
-        return replace(self._models, model=Model(replace(self._table, members=members)))
+        return replace(self._models, model=Model("viterbi", replace(self._table, members=members)))
 
     def make_pass(self, rate: float, guide: Guide | None = None) -> float:
         """Step through the sequences in a random order; return the loss on the way."""

@@ -7,23 +7,26 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._data.survey import TrainingSet
+from ..._engine.accumulator import expect
+from ..._engine.building import Outcome
 from ..._engine.class_models import ClassModels
+from ..._engine.model import Model
 from ..._engine.segmentation import FirstSegmentation
-from ..._engine.structure import check_size
-from ..._engine.training import Model, expect, train
+from ..._engine.structure import Structure
+from ..._engine.training import train
 from ..._tables.linear import LinearEmissions, LinearPredictor, Regression
+from ..._tables.sizes import check_size
 from ..._tables.windows import Blur, window_size
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import Floats
 from ...trellis._topology import Topology
-from ..base import Outcome, Structure
 from . import plan as auto
 from .docstrings import with_control_docs
 from .predictive import PredictiveClassifier
 
 
 @with_control_docs
-class HCLPClassifier(PredictiveClassifier):
+class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
     """A Hidden Control Linear Predictor for each class.
 
     Each state predicts a frame linearly from earlier ones, and the class whose best path makes
@@ -118,9 +121,9 @@ class HCLPClassifier(PredictiveClassifier):
     def _compresses(self) -> bool:
         return bool(self.fit_intercept) and super()._compresses()
 
-    def _start(
+    def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> ClassModels:
+    ) -> Outcome[LinearEmissions]:
         scaling, n_features = data.survey.scaling, data.sequences.n_features
         padding = np.zeros(n_features)
         if not self.fit_intercept:  # centring would be an intercept in disguise
@@ -131,14 +134,16 @@ class HCLPClassifier(PredictiveClassifier):
         check_size(sum(n_states) * widest**2, "Lower n_states or order, or use fewer features.")
         measures = [self._blank_measure(size, scaling) for size in n_states]
         members = list(map(LinearPredictor.blank, all_lags, measures, self._regressions(data)))
-        model = Model(LinearEmissions(members, padding, self._energy(data, scaling)))
+        model = Model("viterbi", LinearEmissions(members, padding, self._energy(data, scaling)))
         models = ClassModels(scaling, topologies, self.end_state, model)
         rescaled = data._replace(survey=data.survey._replace(scaling=scaling))
         with models.workers(data, self.n_jobs) as workers:
             found = expect(model, workers, guide=FirstSegmentation.of(rescaled, topologies))
-        return replace(models, model=model.update(found.statistics))
+        return self._train(replace(models, model=model.update(found.statistics)), data)
 
-    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+    def _train(
+        self, models: ClassModels[LinearEmissions], data: TrainingSet
+    ) -> Outcome[LinearEmissions]:
         model, tol = models.model, self._tolerance(models.scaling)
         if self._is_warm():  # alpha may have changed; the form of the predictors may not
             members = [
@@ -147,9 +152,9 @@ class HCLPClassifier(PredictiveClassifier):
                     model.emissions.members, self._regressions(data), strict=True
                 )
             ]
-            model = Model(replace(model.emissions, members=members))
+            model = Model("viterbi", replace(model.emissions, members=members))
         with models.workers(data, self.n_jobs) as workers:
-            trained = train(model, workers, self.max_iter, tol, self.verbose)
+            trained = train(model, workers, self._schedule._replace(tol=tol))
         return Outcome(replace(models, model=trained.model), trained.loss_curve, trained.converged)
 
     def _regressions(self, data: TrainingSet) -> list[Regression]:

@@ -8,18 +8,19 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..._data.survey import TrainingSet
+from ..._engine.building import Outcome
 from ..._engine.class_models import ClassModels
+from ..._engine.model import Model
 from ..._engine.segmentation import FirstSegmentation
-from ..._engine.structure import check_size
-from ..._engine.training import Model
+from ..._engine.structure import Structure
 from ..._tables.network import ACTIVATIONS, Architecture, NetworkPredictor, unpack
+from ..._tables.sizes import check_size
 from ..._tables.windows import Blur, WindowTable
 from ..._utils.progress import progress
 from ..._utils.ragged import by_class
 from ..._utils.sklearn import StrOptions
 from ..._utils.typing import Floats
 from ...trellis._topology import Topology
-from ..base import Outcome, Structure
 from . import plan as auto
 from .docstrings import with_control_docs
 from .hcnn_training import Trainer
@@ -28,7 +29,7 @@ from .predictive import PredictiveClassifier
 
 
 @with_control_docs
-class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
+class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[WindowTable]):
     """A Hidden Control Neural Network for each class.
 
     One small network for each class predicts a frame from earlier ones, steered by a code that
@@ -125,9 +126,9 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
     ) -> None:
         self._store(locals())
 
-    def _start(
+    def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> ClassModels:
+    ) -> Outcome[WindowTable]:
         scaling, n_features, seed = data.survey.scaling, data.sequences.n_features, self._seed()
         n_hidden, activation = int(self.hidden_units), ACTIVATIONS[self.activation]
         all_lags = self._lags(data.survey, structure)
@@ -147,15 +148,15 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
             for lags, shape in zip(all_lags, architectures, strict=True)
         ]
         table = WindowTable(members, np.zeros(n_features), self._energy(data, scaling))
-        models = ClassModels(scaling, topologies, self.end_state, Model(table))
+        models = ClassModels(scaling, topologies, self.end_state, Model("viterbi", table))
         guide = FirstSegmentation.of(data, topologies)
         rates = dict.fromkeys(range(data.n_classes), float(self.learning_rate))
         with self._trainer(models, data) as trainer:
             for _ in range(N_GUIDED_PASSES):
                 trainer.make_pass(rates, guide)
-        return replace(models, model=Model(trainer.table))
+        return self._train(replace(models, model=Model("viterbi", trainer.table)), data)
 
-    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+    def _train(self, models: ClassModels[WindowTable], data: TrainingSet) -> Outcome[WindowTable]:
         n_frames = np.bincount(data.labels, data.sequences.lengths)
         tol = self._tolerance(models.scaling)
         schedules = [Annealing(float(self.learning_rate), tol) for _ in n_frames]
@@ -170,10 +171,12 @@ class HCNNClassifier(NetworkClassifier, PredictiveClassifier):
                     schedules[label].record(-score / n_frames[label])
                 loss_curve.append(float(-scores.sum() / n_frames.sum()))
         converged = all(schedule.converged for schedule in schedules)
-        return Outcome(replace(models, model=Model(trainer.table)), loss_curve, converged)
+        return Outcome(
+            replace(models, model=Model("viterbi", trainer.table)), loss_curve, converged
+        )
 
     @contextmanager
-    def _trainer(self, models: ClassModels, data: TrainingSet) -> Iterator[Trainer]:
+    def _trainer(self, models: ClassModels[WindowTable], data: TrainingSet) -> Iterator[Trainer]:
         if self.input_noise == "auto":
             blurs = auto.blurs(data)
         else:

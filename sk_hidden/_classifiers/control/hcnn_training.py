@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.sequences import Chunk
-from ..._engine.training import Guide
+from ..._engine.accumulator import Guide
 from ..._engine.workers import Batch, Task, Workers
 from ..._tables.errors import scatter_by_state
 from ..._tables.network import Adam, back_propagate, draw_noise
@@ -22,7 +22,7 @@ FRAMES_PER_STEP = 32
 LEAST_STEPS_PER_PASS = 128  # so a small class sees its frames several times
 
 
-class Lesson(NamedTuple):
+class Minibatch(NamedTuple):
     """What a class takes to one of its batches."""
 
     table: WindowTable  # of this class alone
@@ -41,22 +41,22 @@ class Learned(NamedTuple):
     counts: Floats  # (n_states,)
 
 
-def learn(chunk: Chunk, batch: Batch, lesson: Lesson) -> Learned:
+def learn(chunk: Chunk, batch: Batch, minibatch: Minibatch) -> Learned:
     """Segment a batch, then take steps on its frames in a random order."""
-    table, (predictor,) = lesson.table, lesson.table.members
-    if lesson.guide is None:
+    table, (predictor,) = minibatch.table, minibatch.table.members
+    if minibatch.guide is None:
         assert not isinstance(batch.graph, list)
         paths = best_paths(batch.graph, table.score(chunk), NO_ARC_SCORES, chunk.offsets, True)
         score, path = float(paths.scores.sum()), paths.nodes
     else:
-        score, path = 0.0, lesson.guide(chunk, batch)
+        score, path = 0.0, minibatch.guide(chunk, batch)
 
-    rng, n_frames = np.random.default_rng(lesson.seed), len(path)
-    n_steps = max(lesson.least_steps, -(-n_frames // FRAMES_PER_STEP))
+    rng, n_frames = np.random.default_rng(minibatch.seed), len(path)
+    n_steps = max(minibatch.least_steps, -(-n_frames // FRAMES_PER_STEP))
     frames = (rng.permutation(n_steps * FRAMES_PER_STEP) % n_frames).reshape(n_steps, -1)
     states, weights = path[frames], table.frame_weights(chunk)[frames]
     noise = draw_noise(rng, 1.0)
-    adam = Adam(*map(np.copy, lesson.adam))  # a task that is run again must start afresh
+    adam = Adam(*map(np.copy, minibatch.adam))  # a task that is run again must start afresh
     errors = back_propagate(
         adam,
         predictor.architecture,
@@ -67,10 +67,10 @@ def learn(chunk: Chunk, batch: Batch, lesson: Lesson) -> Learned:
         states,
         weights.astype(np.float32),
         predictor.measure.feature_weights.astype(np.float32),
-        noise * np.float32(lesson.blur.past**0.5),
-        noise[::-1] * np.float32(lesson.blur.offset**0.5),
+        noise * np.float32(minibatch.blur.past**0.5),
+        noise[::-1] * np.float32(minibatch.blur.offset**0.5),
         rng.random(n_steps),
-        lesson.rate,
+        minibatch.rate,
     ).reshape(frames.size, -1)
     states, weights = states.ravel(), weights.ravel() * n_frames / frames.size
     scatters = scatter_by_state(errors.T, weights, states, predictor.n_states)
@@ -112,7 +112,7 @@ class Trainer:
         return {label: score for label, (score, _, _) in sums.items()}
 
     def _task(self, label: int, turn: int, rate: float, guide: Guide | None) -> Task:
-        lesson = Lesson(
+        minibatch = Minibatch(
             replace(self.table, members=[self.table.members[label]]),
             self._adams[label],
             rate,
@@ -121,4 +121,4 @@ class Trainer:
             (self._seed, self._n_passes, turn),
             guide,
         )
-        return int(self._batches[label][turn]), (lesson,)
+        return int(self._batches[label][turn]), (minibatch,)

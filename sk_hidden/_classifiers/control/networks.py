@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._engine.model import TableT
 from ..._tables.network import ACTIVATIONS
 from ..._utils.sklearn import Interval, StrOptions
 from ..base import BaseSequenceClassifier
@@ -17,7 +18,7 @@ _N_HALVINGS = 5
 N_GUIDED_PASSES = 2  # on the first segmentation, before a network can be trusted to make its own
 
 
-class NetworkClassifier(BaseSequenceClassifier):
+class NetworkClassifier(BaseSequenceClassifier[TableT]):
     """Trained by stochastic steps, for which a weight is not the same as a repeat."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {

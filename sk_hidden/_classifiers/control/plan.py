@@ -37,9 +37,8 @@ def chunks(
     sequences: Sequences, weights: Floats, scaling: Scaling, history: int = 0
 ) -> Iterator[tuple[Chunk, Floats]]:
     """Yield the scaled frames a few at a time, with the weight of each."""
-    for batch in sequences.batches(_FRAMES_PER_CHUNK):
-        for piece in sequences[batch].pieces(_FRAMES_PER_CHUNK):
-            yield scaling.pack(piece, history), weights[batch].repeat(piece.lengths)
+    for batch, piece in sequences.walk(_FRAMES_PER_CHUNK):
+        yield scaling.pack(piece, history), weights[batch].repeat(piece.lengths)
 
 
 def usual_changes(data: TrainingSet, chosen: Integers, lags: Integers) -> Floats:

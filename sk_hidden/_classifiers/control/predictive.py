@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import Any, ClassVar, cast
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from scipy.special import logsumexp
 
 from ..._data.scaling import Scaling
 from ..._data.survey import Survey, TrainingSet
-from ..._engine.structure import per_class_constraint
+from ..._engine.structure import Structure, per_class_constraint
 from ..._tables.errors import ErrorMeasure
-from ..._tables.windows import Energy
+from ..._tables.windows import Energy, WindowTable
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import Integers
-from ..base import BaseSequenceClassifier, Structure
+from ..base import BaseSequenceClassifier
 from . import plan as auto
 
+PredictorsT = TypeVar("PredictorsT", bound=WindowTable)
 
-class PredictiveClassifier(BaseSequenceClassifier):
+
+class PredictiveClassifier(BaseSequenceClassifier[PredictorsT]):
     """Scores a sequence by minus the cost of the errors along its best path."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -56,7 +58,7 @@ class PredictiveClassifier(BaseSequenceClassifier):
     def _energy(self, data: TrainingSet, scaling: Scaling) -> Energy | None:
         """Return the frame weighting, which is one on average over the first training set."""
         if self._is_warm():
-            return cast(Energy | None, self._models.model.emissions.energy)
+            return self._models.model.emissions.energy
         if self.energy_feature is None:
             return None
         if self.energy_feature >= len(scaling.scale):

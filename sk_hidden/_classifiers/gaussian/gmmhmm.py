@@ -9,18 +9,21 @@ from numpy.typing import ArrayLike
 
 from ..._data.survey import TrainingSet
 from ..._engine import hmmlearn_bridge
-from ..._engine.class_models import ClassModels
+from ..._engine.accumulator import expect
+from ..._engine.building import GenerativeModels, Outcome
+from ..._engine.model import Model
 from ..._engine.segmentation import FirstSegmentation, nearest, quantize
-from ..._engine.training import Model, expect, train
+from ..._engine.structure import Structure
+from ..._engine.training import Schedule, train
+from ..._tables.gaussian import GaussianEmissions
 from ..._utils.progress import progress
 from ..._utils.ragged import by_class
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Topology
-from ..base import Outcome, Structure
 from ..docstrings import with_shared_docs
 from .base import GaussianClassifier
 
-_N_ALIGNMENTS = 5
+_ALIGNING = Schedule(max_iter=5, tol=0)
 
 
 @with_shared_docs
@@ -108,15 +111,15 @@ class GMMHMMClassifier(GaussianClassifier):
         """
         return super().fit(X, y)
 
-    def _start(
+    def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> ClassModels:
-        model, n_mix = self._blank(data, topologies, structure)
-        models = ClassModels(data.survey.scaling, topologies, self.end_state, model)
+    ) -> Outcome[GaussianEmissions]:
+        models, n_mix = self._blueprint(topologies, structure).blank(data)
+        model = models.model
         with models.workers(data, 1) as workers:
             guide = FirstSegmentation.of(data, topologies)
             model = model.update(expect(model, workers, guide=guide).statistics)
-            aligner = train(Model(model.emissions), workers, _N_ALIGNMENTS, tol=0).model
+            aligner = train(Model("viterbi", model.emissions), workers, _ALIGNING).model
         paths = replace(models, model=aligner).align(data.sequences, data.labels)
 
         emissions = aligner.emissions.repeated(n_mix)
@@ -127,9 +130,9 @@ class GMMHMMClassifier(GaussianClassifier):
             for state, size in enumerate(n_mix[models.columns(label)[0]]):
                 statistics += _cluster_sums(frames[path == state], size, emissions)
         emissions = emissions.update(np.array(statistics)).pruned()
-        return replace(models, model=model._replace(emissions=emissions))
+        return self._train(replace(models, model=replace(model, emissions=emissions)), data)
 
-    def _train(self, models: ClassModels, data: TrainingSet) -> Outcome:
+    def _train(self, models: GenerativeModels, data: TrainingSet) -> Outcome[GaussianEmissions]:
         from .guarded_hmmlearn import GuardedGMMHMM
 
         emissions = models.model.emissions
@@ -151,7 +154,7 @@ class GMMHMMClassifier(GaussianClassifier):
             dict(enumerate(hmms)), self.end_state, self.shrinkage, self.reg_covar, models.scaling
         )
         emissions = replace(fitted.model.emissions.pruned(), prior=emissions.prior)
-        fitted = replace(fitted, model=fitted.model._replace(emissions=emissions))
+        fitted = replace(fitted, model=replace(fitted.model, emissions=emissions))
 
         n_passes = max(len(hmm.totals) for hmm in hmms)
         totals = sum(np.pad(hmm.totals, (0, n_passes - len(hmm.totals)), "edge") for hmm in hmms)
@@ -166,7 +169,9 @@ class GMMHMMClassifier(GaussianClassifier):
         return hmmlearn_bridge.write(self._models, GMMHMM)
 
 
-def _cluster_sums(frames: Floats, n_clusters: Integers, emissions: Any) -> list[Floats]:
+def _cluster_sums(
+    frames: Floats, n_clusters: Integers, emissions: GaussianEmissions
+) -> list[Floats]:
     """Cluster one state's frames, and return each cluster's sufficient statistics."""
     cells: Integers = np.zeros(0, dtype=np.intp)
     if len(frames):

@@ -3,13 +3,9 @@
 from numbers import Real
 from typing import Any, ClassVar
 
-from ..._data.survey import Survey
-from ..._engine import sizes as auto
-from ..._engine.structure import or_auto, per_class_constraint
-from ..._tables.gaussian import Prior
+from ..._engine.structure import per_class_constraint
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import Integers
-from ..base import Structure
 from ..docstrings import with_shared_docs
 from .base import GaussianClassifier
 
@@ -117,23 +113,11 @@ class PHMMClassifier(GaussianClassifier):
     ) -> None:
         self._store(locals())
 
-    def _lags(self, survey: Survey, is_chain: bool, structure: Structure) -> tuple[list[int], int]:
-        auto_lag = auto.lag(survey, is_chain)
-        return or_auto(structure["lag"], auto_lag), auto_lag
-
-    def _conditioning(self, prior: Prior, auto_lag: int) -> float:
-        if self.conditioning == "auto":
-            return auto.conditioning(prior, auto_lag)
-        return float(self.conditioning)
-
     def _compresses(self) -> bool:
         return bool(self.compress)
 
     def _uses_length(self) -> bool:
         return bool(self.use_length)
-
-    def _observes_transitions(self) -> bool:
-        return bool(self.transitions == "observed")
 
     @property
     def lag_(self) -> Integers:

@@ -17,10 +17,7 @@ _MOST_FRAMES_KEPT = 1000
 
 
 def pieces_of(sequences: Sequences) -> Iterator[tuple[slice, Sequences]]:
-    max_frames = max(1, _VALUES_PER_CHUNK // sequences.n_features)
-    for batch in sequences.batches(max_frames):
-        for piece in sequences[batch].pieces(max_frames):
-            yield batch, piece
+    return sequences.walk(max(1, _VALUES_PER_CHUNK // sequences.n_features))
 
 
 def extremes_of(sequences: Sequences, lasting: bool = False) -> Floats:

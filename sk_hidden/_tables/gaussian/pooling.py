@@ -5,7 +5,8 @@ import numpy as np
 from ..._data.survey import TrainingSet
 from ..._utils.ragged import offsets_of
 from ..._utils.typing import Floats, Integers
-from . import Prior, invert
+from .algebra import invert
+from .mixtures import Prior
 
 _MOST_PHASES = 16
 _MOST_FRAMES_KEPT = 64  # of each sequence

@@ -48,18 +48,18 @@ class Decoder:
                 stacklevel=2,
             )
         self.tree = build_tree(found, language_model, acoustic.inventory, acoustic.layout)
-        self.n_states = int(acoustic.layout.first_states[-1])
+        self.n_states = int(acoustic.layout.first_state[-1])
         used = self.tree.states[self.tree.states != NONE]
         self.states: Integers = np.unique(used).astype(np.intp)
         arcs = np.arange(len(acoustic.layout.sources))
-        self.emissions, self.transitions = acoustic.model.scorers(self.states, arcs)
+        self.scorers = acoustic.model.scorers(self.states, arcs)
         # A word may begin at any frame, so most states can be skipped only if words are long.
         probe = BeamSearch(self.tree, language_model, Settings(0.0, 0.0, np.inf, 0))
         self.is_sparse = 3 * len(self._alive(probe)) < len(self.states)
 
     def decode(self, utterance: Sequences, settings: Settings) -> list[Word]:
         search, model = BeamSearch(self.tree, self.language_model, settings), self.acoustic.model
-        states, emissions = self.states, self.emissions
+        states, emissions = self.states, self.scorers.emissions
         columns = np.zeros(self.n_states, dtype=np.intp)
         size = _FRAMES_PER_SPARSE_BLOCK if self.is_sparse else _FRAMES_PER_BLOCK
         for block in utterance.pieces(size):
@@ -68,7 +68,7 @@ class Decoder:
                 emissions = model.emissions.scorer(states)
             columns[states] = np.arange(len(states))
             chunk = self.acoustic.scaling.pack(block, model.history)
-            search.advance(emissions.score(chunk), columns, self.transitions.score(chunk))
+            search.advance(emissions.score(chunk), columns, self.scorers.arc_scores(chunk))
         return search.finish()[0]
 
     def _alive(self, search: BeamSearch) -> Integers:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.typing import Floats, Integers
-from .._unit_graph import NONE, Layout, Tail, UnitGraph
+from ...trellis._topology import Layout
+from .._unit_graph import NONE, Tail, UnitGraph
 from .._units import Inventory, Phone
 from ..language._ngram import NGramModel
 from ..language._text import SILENCE, Word

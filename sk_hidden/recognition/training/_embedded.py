@@ -13,19 +13,22 @@ from typing import Any
 
 import numpy as np
 
-from ..._classifiers.gaussian.hmm import HMMClassifier
 from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
+from ..._engine.building import Blueprint
 from ..._engine.growth import grow
-from ..._engine.training import Model, Trained, train
-from ..._engine.workers import Batch, hire
+from ..._engine.model import Model
+from ..._engine.structure import Structure
+from ..._engine.training import Schedule, Trained, train
+from ..._engine.workers import Batch, worker_pool
+from ..._tables.protocol import Settings
 from ..._tables.transitions import Transitions
 from ..._utils.progress import progress
 from ..._utils.typing import Integers
+from ...trellis._topology import Layout
 from .._acoustic import AcousticModel
 from .._alignment import align_units, cut_segments
 from .._transcripts import Segments, best_path, fitting_graph
-from .._unit_graph import Layout
 from .._units import Inventory, Phone
 from ..language._lexicon import Lexicon
 from ..language._text import SILENCE, Word
@@ -37,7 +40,7 @@ _EXTRA_SHRINKAGE = 3.0
 
 
 @dataclass
-class Teacher:
+class AlignmentGuide:
     """A guide that segments each utterance as an earlier model does."""
 
     model: Model
@@ -75,7 +78,8 @@ class EmbeddedTraining:
         labels = np.unique(units, return_inverse=True)[1]
         data = TrainingSet.of(segments, labels, np.ones(len(labels)))
         data = data._replace(survey=data.survey._replace(scaling=first.scaling))
-        acoustic = self._blank(self.estimator, inventory, data)
+        structure = unit_structure(self.estimator, inventory)
+        acoustic = self._blank(Settings.of(self.estimator), structure, inventory, data)
         n_frames = np.bincount(units, segments.lengths, len(inventory.index)).astype(float)
         n_mix = mixture_sizes(self.estimator, acoustic, n_frames)
         batches = self._batches(acoustic.inventory, acoustic.layout)
@@ -84,37 +88,45 @@ class EmbeddedTraining:
             batches += self._batches(first.inventory, acoustic.layout, chosen)
 
         estimator = self.estimator
-        with hire(batches, acoustic.scaling, acoustic.model.history, estimator.n_jobs) as workers:
-            teacher = Teacher(_stretch(first, acoustic))
-            model = grow(acoustic.model, workers, n_mix, teacher, estimator.verbose)
-            trained = train(model, workers, estimator.max_iter, estimator.tol, estimator.verbose)
-        model = trained.model._replace(emissions=trained.model.emissions.pruned())
+        with worker_pool(
+            batches, acoustic.scaling, acoustic.model.history, estimator.n_jobs
+        ) as workers:
+            guide = AlignmentGuide(_stretch(first, acoustic))
+            model = grow(acoustic.model, workers, n_mix, guide, estimator.verbose)
+            trained = train(
+                model,
+                workers,
+                Schedule(estimator.max_iter, estimator.tol, estimator.n_jobs, estimator.verbose),
+            )
+        model = replace(trained.model, emissions=trained.model.emissions.pruned())
         return replace(acoustic, model=model), trained
 
     def _flat_start(self, inventory: Inventory) -> AcousticModel:
         n_utterances = len(self.utterances)
         data = TrainingSet.of(self.utterances, np.zeros(n_utterances, int), np.ones(n_utterances))
-        plain = HMMClassifier(n_mix=1, covariance_type="diag", shrinkage=10.0)
-        acoustic = self._blank(plain, inventory, data)
+        plain = Settings(covariance_type="diag", shrinkage=10.0)
+        acoustic = self._blank(plain, {"n_mix": [1] * len(inventory.index)}, inventory, data)
         owners = None if self.lexicon is None else np.repeat(inventory.phone_units, acoustic.sizes)
         model = acoustic.model
         for pauses, passes in progress(FLAT_START.items(), "Flat start", self.estimator.verbose):
             batches = self._batches(inventory, acoustic.layout, pauses=pauses)
-            with hire(batches, acoustic.scaling, 0, self.estimator.n_jobs) as workers:
+            with worker_pool(batches, acoustic.scaling, 0, self.estimator.n_jobs) as workers:
                 for is_tied, evidence in passes:
                     sharpness = min(1.0, evidence / self.utterances.n_features)
                     model = cautious_pass(model, workers, sharpness, owners if is_tied else None)
         return replace(acoustic, model=model)
 
-    def _blank(self, estimator: Any, inventory: Inventory, data: TrainingSet) -> AcousticModel:
+    def _blank(
+        self, settings: Settings, structure: Structure, inventory: Inventory, data: TrainingSet
+    ) -> AcousticModel:
         topologies = unit_topologies(self.estimator, inventory, self.word_states)
-        model, _ = estimator._blank(data, topologies, unit_structure(estimator, inventory))
+        model = Blueprint(topologies, structure, settings).blank(data)[0].model
         emissions, prior = model.emissions, model.emissions.prior
-        if estimator.shrinkage == "auto":
+        if settings.shrinkage == "auto":
             # A rare unit's frames come from a few stretches, and tell less than their number.
             prior = prior._replace(strength=_EXTRA_SHRINKAGE * prior.strength)
         # There is no table of starts: a unit is always entered at its first state.
-        model = Model(replace(emissions, prior=prior), model.transitions)
+        model = Model("forward", replace(emissions, prior=prior), model.transitions)
         counts = dict(Counter(chain(*self.transcripts)))
         return AcousticModel(inventory, topologies, data.survey.scaling, model, counts)
 
@@ -168,10 +180,10 @@ def _examples_for_shared_glides(
 
 def _stretch(first: AcousticModel, final: AcousticModel) -> Model:
     """Give each of the final states the first model's state at the same point of its unit."""
-    old, sizes = first.layout.first_states, final.sizes
+    old, sizes = first.layout.first_state, final.sizes
     states = [
         old[parent] + np.arange(size) * (old[parent + 1] - old[parent]) // size
         for parent, size in zip(final.inventory.parents, sizes, strict=True)
     ]
     arcs = Transitions.uniform(final.layout.sources, 0.0)
-    return Model(first.model.emissions.take(np.concatenate(states)), arcs)
+    return Model("forward", first.model.emissions.take(np.concatenate(states)), arcs)

@@ -6,12 +6,14 @@ states of a phone share one Gaussian, and the frames' scores are weakened, as in
 annealing.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._data.sequences import Chunk
-from ..._engine.training import Model, expect
+from ..._engine.accumulator import expect
+from ..._engine.model import Model
 from ..._engine.workers import Workers
 from ..._utils.typing import Floats, Integers
 
@@ -49,10 +51,10 @@ class _Weakened(NamedTuple):
 
 def cautious_pass(model: Model, workers: Workers, sharpness: float, ties: Integers | None) -> Model:
     """Re-estimate states of one Gaussian each. Those with equal ``ties`` pool their frames."""
-    weakened = model._replace(emissions=_Weakened(model.emissions, sharpness))
-    sums, arc_sums = expect(weakened, workers).statistics
+    weakened = replace(model, emissions=_Weakened(model.emissions, sharpness))
+    statistics = expect(weakened, workers).statistics
     if ties is not None:
-        pooled = np.zeros_like(sums)
-        np.add.at(pooled, ties, sums)
-        sums = pooled[ties]
-    return model.update([sums, arc_sums])
+        pooled = np.zeros_like(statistics["emissions"])
+        np.add.at(pooled, ties, statistics["emissions"])
+        statistics["emissions"] = pooled[ties]
+    return model.update(statistics)

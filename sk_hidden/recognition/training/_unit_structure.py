@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.linalg import lsqr
 
-from ..._classifiers.base import Structure
-from ..._engine.structure import per_class
+from ..._engine.structure import Structure, per_class
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Topology
 from .._acoustic import AcousticModel

@@ -12,8 +12,8 @@ from sk_hidden import HCDMClassifier, HCNNClassifier, Sequences
 from sk_hidden._classifiers.control import hcdm_objectives as _hcdm_objectives
 from sk_hidden._classifiers.control.hcdm_training import CONTRAST
 from sk_hidden._data.survey import TrainingSet
+from sk_hidden._engine.model import Model
 from sk_hidden._engine.segmentation import FirstSegmentation
-from sk_hidden._engine.training import Model
 from sk_hidden._tables.network import ACTIVATIONS, Adam, Architecture, add_noise, descend, unpack
 from sk_hidden._tables.network.predictor import add_error_gradient
 from sk_hidden.datasets import make_sequences
@@ -107,7 +107,7 @@ def untrained_hcdm(**parameters):
     def models_of(weights):
         pairs = zip(table.members, weights.reshape(3, -1), strict=True)
         members = [member._replace(weights=own) for member, own in pairs]
-        return replace(models, model=Model(replace(table, members=members)))
+        return replace(models, model=Model("viterbi", replace(table, members=members)))
 
     weights = np.array([member.weights for member in table.members])
     return model._trainer(models, data), data, weights, models_of

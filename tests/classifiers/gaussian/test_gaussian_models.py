@@ -33,7 +33,7 @@ def pair_gaussians(models, state):
 
 def equation_1(classifier, label, x):
     models = classifier._models.take(np.array([label]))
-    (topology,), (_, arcs, starts) = models.topologies, models.model
+    (topology,), arcs, starts = models.topologies, models.model.transitions, models.model.starts
     lag, keep, width = classifier.lag_[label], classifier.conditioning, x.shape[1]
 
     def density(state, values, part):

@@ -1,0 +1,99 @@
+"""Building and training generative models, for any estimator that wants them."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Generic, NamedTuple
+
+import numpy as np
+
+from .._data.survey import TrainingSet
+from .._tables.gaussian import GaussianEmissions
+from .._tables.gaussian.plan import plan_gaussians
+from .._tables.protocol import Settings, Shapes
+from .._tables.sizes import check_size
+from .._tables.transitions import Transitions
+from .._utils.typing import Integers
+from ..trellis._topology import Layout, Topology
+from .class_models import ClassModels
+from .growth import grow
+from .model import Model, TableT
+from .segmentation import FirstSegmentation
+from .structure import Structure
+from .training import Schedule, train
+
+GenerativeModels = ClassModels[GaussianEmissions]
+
+
+class Outcome(NamedTuple, Generic[TableT]):
+    models: ClassModels[TableT]
+    loss_curve: list[float]
+    converged: bool
+
+
+class Blueprint(NamedTuple):
+    """All that is needed to build a generative model of each class."""
+
+    topologies: list[Topology]
+    structure: Structure  # each class's "n_mix" and, in a partly-hidden model, its "lag"
+    settings: Settings = Settings()
+    end_state: str = "last"
+    like: GaussianEmissions | None = None  # a fitted table that the new states will join
+
+    def blank(self, data: TrainingSet) -> tuple[GenerativeModels, Integers]:
+        """Return untrained models, and the mixture size that each state should reach."""
+        layout, n_features = Layout.of(self.topologies), data.sequences.n_features
+        check_size(len(layout.sources) * n_features, "Lower n_states.")
+        n_mix, lags = self.structure["n_mix"], self.structure.get("lag")
+        shapes = Shapes(layout.n_states, n_mix, lags, self.topologies[0].is_chain)
+        emissions, sizes = plan_gaussians(data, shapes, self.settings, self.like)
+
+        pseudo_count = emissions.prior.pseudo_count
+        transitions = Transitions.uniform(layout.sources, pseudo_count)
+        if self.settings.transitions == "observed":
+            transitions = transitions.observing(n_features)
+        owners = np.arange(len(self.topologies)).repeat(layout.n_states)
+        log_starts = np.concatenate([topology.log_start for topology in self.topologies])
+        starts = Transitions(owners, log_starts, pseudo_count)
+        model = Model("forward", emissions, transitions, starts)
+        return ClassModels(data.survey.scaling, self.topologies, self.end_state, model), sizes
+
+    def fit(self, data: TrainingSet, schedule: Schedule) -> Outcome[GaussianEmissions]:
+        """Start from a first segmentation, grow the mixtures, and re-estimate."""
+        models, n_mix = self.blank(data)
+        guide = FirstSegmentation.of(data, self.topologies)
+        with models.workers(data, schedule.n_jobs) as workers:
+            grown = grow(_learnable(models), workers, n_mix, guide, schedule.verbose)
+            return _outcome(models, *train(grown, workers, schedule))
+
+
+def retrain(
+    models: GenerativeModels, data: TrainingSet, schedule: Schedule
+) -> Outcome[GaussianEmissions]:
+    """Re-estimate models that already have their full size."""
+    with models.workers(data, schedule.n_jobs) as workers:
+        return _outcome(models, *train(_learnable(models), workers, schedule))
+
+
+def log_jacobian(models: GenerativeModels) -> float:
+    """Return what turns a scaled frame's score into that of the frame in the user's units."""
+    return float(-models.model.emissions.frames_per_score * np.log(models.scaling.scale).sum())
+
+
+def _learnable(models: GenerativeModels) -> Model[GaussianEmissions]:
+    """Leave out the start probabilities if, as in chains, each class has only one start."""
+    n_starts = sum(np.isfinite(topology.log_start).sum() for topology in models.topologies)
+    is_fixed = n_starts == len(models.topologies)
+    return replace(models.model, starts=None) if is_fixed else models.model
+
+
+def _outcome(
+    models: GenerativeModels,
+    trained: Model[GaussianEmissions],
+    loss_curve: list[float],
+    converged: bool,
+) -> Outcome[GaussianEmissions]:
+    starts = trained.starts or models.model.starts
+    model = replace(trained, emissions=trained.emissions.pruned(), starts=starts)
+    curve = [loss - log_jacobian(models) for loss in loss_curve]
+    return Outcome(replace(models, model=model), curve, converged)

@@ -1,0 +1,66 @@
+"""What ``"auto"`` means for Gaussian states. ``docs/defaults.rst`` gives the reasons."""
+
+import numpy as np
+
+from ..._data.survey import Survey, TrainingSet
+from ..._utils.typing import Integers
+from ..protocol import Settings, Shapes
+from ..sizes import check_size, or_auto
+from .mixtures import GaussianEmissions, Prior
+from .pooling import block_shape, pooled_prior
+
+_MOST_FEATURES_FOR_FULL = 48
+
+
+def plan_gaussians(
+    data: TrainingSet, shapes: Shapes, settings: Settings, like: GaussianEmissions | None = None
+) -> tuple[GaussianEmissions, Integers]:
+    """Return untrained states of one Gaussian each, and the mixture size that each should reach.
+
+    States that will join those of a fitted table, ``like``, must be scored on its terms.
+    """
+    survey, n_features, sizes = data.survey, data.sequences.n_features, shapes.n_states
+    auto_lag = 0 if shapes.lags is None else _lag(survey, shapes.is_chain)
+    lags = or_auto(shapes.lags or [0] * len(sizes), auto_lag)
+    kind = like.covariance_type if like else settings.covariance_type
+    if kind == "auto":
+        kind = "full" if n_features <= _MOST_FEATURES_FOR_FULL else "diag"
+    n_blocks, size = block_shape(n_features, kind, has_past=auto_lag > 0)
+    n_frames = np.bincount(data.labels, data.weights * data.sequences.lengths, len(sizes))
+    n_mix = np.array(or_auto(shapes.n_mix, [_n_mix(frames, size) for frames in n_frames / sizes]))
+    check_size(
+        float(sizes @ n_mix) * n_blocks * size**2,
+        'Lower n_states or n_mix, or use covariance_type="diag".',
+    )
+
+    strength = float(size if settings.shrinkage == "auto" else settings.shrinkage)
+    floor = float(settings.reg_covar)
+    prior = pooled_prior(data, np.array([*lags, auto_lag]), kind, strength, floor)
+    if like:
+        prior, conditioning = Prior.merge([like.prior, prior]), like.conditioning
+    elif shapes.lags is None:
+        conditioning = 0.0
+    elif settings.conditioning == "auto":
+        conditioning = _conditioning(prior, auto_lag)
+    else:
+        conditioning = float(settings.conditioning)
+    units = np.arange(len(sizes)).repeat(sizes)
+    blank = GaussianEmissions.blank(np.repeat(lags, sizes), units, kind, conditioning, prior)
+    return blank, n_mix[units]
+
+
+def _n_mix(frames_per_state: float, block_size: int) -> int:
+    return int(np.clip(round(frames_per_state**0.5 / max(block_size, 3) ** (2 / 3)), 1, 8))
+
+
+def _lag(survey: Survey, is_chain: bool) -> int:
+    return int(np.clip(round(survey.median_length**0.5 / 2), 1, 8 if is_chain else 3))
+
+
+def _conditioning(prior: Prior, lag: int) -> float:
+    """The more a frame repeats its past, the less that past may count a second time."""
+    pair = prior.covariances[prior.lags.searchsorted(lag)]
+    width = pair.shape[-1] // 2
+    variances, covariances = pair.diagonal(0, 1, 2), pair.diagonal(width, 1, 2)
+    correlation = np.mean(covariances / np.sqrt(variances[:, :width] * variances[:, width:]))
+    return float(0.5 + 0.5 * max(correlation, 0.0) ** 4)
