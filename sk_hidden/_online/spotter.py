@@ -2,24 +2,35 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.sequences import Sequences
+from .._data.validation import check_sequences
 from .._engine.class_models import ClassModels
 from .._tables.gaussian import GaussianEmissions
 from .._utils.pipelines import reach, unwrap
 from .._utils.sklearn import Interval, StrOptions, validate_params
+from .._utils.typing import Estimator, SequencesLike
 from .background import fit_background
+from .frames import FrameStream
 from .spotting import Detection, Listener, Rules
-from .stream import Stream
 
-# In nats for each feature: the margin of a frame, and the threshold for each state of a class.
-# With recordings of the background to rely on, less is asked of an event itself.
-_WITHOUT_RECORDINGS, _WITH_RECORDINGS = (0.18, 0.12), (0.24, 0.04)
+
+class _Costs(NamedTuple):
+    """In nats for each feature."""
+
+    frame_margin: float  # how far the background may fall below a frame's best state
+    per_state: float  # the threshold, for each state of a class
+
+
+# Tuned on spoken digits among noise and other speech. With recordings of the background to rely
+# on, less is asked of an event itself.
+_WITHOUT_RECORDINGS = _Costs(frame_margin=0.18, per_state=0.12)
+_WITH_RECORDINGS = _Costs(frame_margin=0.24, per_state=0.04)
 _FEWEST_FEATURES = 14  # a few features still tell states well apart
 
 
@@ -75,8 +86,8 @@ class Spotter:
     )
     def __init__(
         self,
-        classifier: Any,
-        background: Any = None,
+        classifier: Estimator,
+        background: SequencesLike = None,
         *,
         threshold: float | str = "auto",
         max_delay: int = 50,
@@ -97,20 +108,39 @@ class Spotter:
         max_stay = math.ceil(2.5 * max(last._survey.median_length / last.n_states_.min(), 1))
         recorded = None
         if background is not None:
-            sequences = last._check_input(reach(classifier, background)[1])
+            sequences = check_sequences(last, reach(classifier, background)[1], reset=False)
             chunk = models.scaling.pack(sequences)
             scaled = Sequences.from_arrays(np.split(chunk.buffer, chunk.offsets[1:-1]))
             recorded = fit_background(models.model.emissions, scaled)
         rules = Rules(float(usual if threshold == "auto" else threshold), float(margin), max_stay)
-        self._feed = _Feed(classifier, recorded, list(rules), int(max_delay), sample_rate)
+        self._start(classifier, recorded, list(rules), int(max_delay), sample_rate)
 
-    def _to_fields(self) -> dict[str, Any]:
-        return dict(self._feed.fields)
+    def _start(
+        self,
+        classifier: Estimator,
+        recorded: ClassModels | None,
+        rules: list[float],
+        max_delay: int,
+        sample_rate: float | None,
+    ) -> None:
+        self._classifier, self._recorded, self._rules = classifier, recorded, Rules._make(rules)
+        self._max_delay, self._sample_rate = max_delay, sample_rate
+        self._frames = FrameStream(classifier, sample_rate)
+        self.reset()
+
+    def _to_fields(self) -> dict[str, object]:
+        return {
+            "classifier": self._classifier,
+            "recorded": self._recorded,
+            "rules": list(self._rules),
+            "max_delay": self._max_delay,
+            "sample_rate": self._sample_rate,
+        }
 
     @classmethod
     def _from_fields(cls, **fields: Any) -> Self:
         spotter = object.__new__(cls)
-        spotter._feed = _Feed(**fields)
+        spotter._start(**fields)
         return spotter
 
     def update(self, chunk: ArrayLike) -> list[Detection]:
@@ -126,8 +156,8 @@ class Spotter:
         -------
         list of Detection
         """
-        self._feed.update(chunk)
-        return self._feed.listener.take_settled()
+        self._listener.advance(self._frames.update(chunk))
+        return self._listener.take_settled()
 
     def finish(self) -> list[Detection]:
         """End the stream, and return the events that were still held back.
@@ -136,51 +166,24 @@ class Spotter:
         -------
         list of Detection
         """
-        self._feed.finish()
-        self._feed.listener.settle(self.n_frames)
-        return self._feed.listener.take_settled()
+        self._listener.advance(self._frames.finish())
+        if self.n_frames == 0:
+            raise ValueError("The sequence is empty: nothing was given to update.")
+        self._listener.settle(self.n_frames)
+        return self._listener.take_settled()
 
     def reset(self) -> None:
         """Forget the stream so far, and what was learned from it, and start another."""
-        self._feed.reset()
+        self._frames.reset()
+        models, labels = self._frames.models, self._frames.classifier.classes_.tolist()
+        self._listener = Listener(models, self._recorded, labels, self._rules, self._max_delay)
 
     @property
     def n_frames(self) -> int:
         """How many frames have been scored."""
-        return self._feed.n_frames
+        return self._listener.n_frames
 
     @property
     def threshold_(self) -> float:
         """The threshold in use."""
-        return self._feed.listener.rules.threshold
-
-
-class _Feed(Stream):
-    """A stream whose frames, once through the pipeline, go to a listener."""
-
-    def __init__(
-        self,
-        classifier: Any,
-        recorded: ClassModels | None,
-        rules: list[Any],
-        max_delay: int,
-        sample_rate: float | None,
-    ) -> None:
-        self.fields: dict[str, Any] = {
-            "classifier": classifier,
-            "recorded": recorded,
-            "rules": rules,
-            "max_delay": max_delay,
-            "sample_rate": sample_rate,
-        }
-        super().__init__(classifier, sample_rate)
-
-    def reset(self) -> None:
-        super().reset()
-        fields, models = self.fields, self._classifier._models
-        labels, rules = self.classes_.tolist(), Rules(*fields["rules"])
-        self.listener = Listener(models, fields["recorded"], labels, rules, fields["max_delay"])
-        self._trellis = cast(Any, self.listener)
-
-    def _probabilities(self, free_end: bool) -> Any:
-        return None
+        return self._rules.threshold

@@ -1,6 +1,6 @@
 """A loop of class models and a background, run over an endless stream of frames."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,9 +8,10 @@ from .._data.sequences import Sequences
 from .._engine.class_models import ClassModels
 from .._utils.jit import kernel
 from .._utils.threads import serial_blas
-from .._utils.typing import Floats, Integers
+from .._utils.typing import Floats, Integers, Label
 from ..trellis import Graph
 from .background import FRAMES_PER_UPDATE, RunningBackground, score_background
+from .history import History
 
 
 class Detection(NamedTuple):
@@ -26,7 +27,7 @@ class Detection(NamedTuple):
         By how much its model beat the background there. It is at least the threshold.
     """
 
-    label: Any
+    label: Label
     start: int
     end: int
     score: float
@@ -54,7 +55,7 @@ class Listener:
         self,
         models: ClassModels,
         recorded: ClassModels | None,
-        labels: list[Any],
+        labels: list[Label],
         rules: Rules,
         max_delay: int,
     ) -> None:
@@ -69,7 +70,7 @@ class Listener:
             np.full(n_nodes, -np.inf), np.zeros(n_nodes), *np.zeros((2, n_nodes), dtype=np.int64)
         )
         self.n_frames = self.settled_until = 0
-        self.past = np.empty((0, len(models.scaling.center)))
+        self.history = History(models.model.history)
         # Each recent time that the best path left a class: the unsettled detections along it.
         self.paths: list[list[Detection]] = []
         self.settled: list[Detection] = []
@@ -93,10 +94,7 @@ class Listener:
 
     def _score(self, frames: Floats) -> tuple[Floats, Floats]:
         """Return each state's score less the background's, and the arcs' scores."""
-        recent, history = np.concatenate([self.past, frames]), self.models.model.history
-        view = Sequences.from_arrays([recent]).cut([0], [len(self.past)], [len(recent)])
-        self.past = recent[max(len(recent) - history, 0) :]
-        chunk = self.models.scaling.pack(view, history)
+        chunk = self.models.scaling.pack(self.history.extend(frames), self.models.model.history)
         scores, arc_scores = self.models.frame_scores(chunk), self.scorers.arc_scores(chunk)
         # A sound that nothing has heard before must still pass through a class's states in order.
         rivals = [scores.max(axis=1) - self.rules.margin, self.running.score(chunk)]

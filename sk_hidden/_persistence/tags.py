@@ -25,7 +25,7 @@ _OURS = {
     "Spotter": "recognition:Spotter",
     "TrimSilence": "preprocessing:TrimSilence",
     # Named tuples and frozen dataclasses
-    "acoustic-model": "recognition._acoustic:AcousticModel",
+    "acoustic-model": "recognition.units._acoustic:AcousticModel",
     "blur": "_tables.windows:Blur",
     "calibration": "_classifiers.calibration:Calibration",
     "class-models": "_engine.class_models:ClassModels",
@@ -34,7 +34,7 @@ _OURS = {
     "error-measure": "_tables.errors:ErrorMeasure",
     "gaussian-emissions": "_tables.gaussian:GaussianEmissions",
     "gaussian-prior": "_tables.gaussian:Prior",
-    "inventory": "recognition._units:Inventory",
+    "inventory": "recognition.units._inventory:Inventory",
     "length-model": "_classifiers.lengths:LengthModel",
     "lexicon": "recognition:Lexicon",
     "linear-emissions": "_tables.linear:LinearEmissions",

@@ -3,10 +3,10 @@
 from .._online.spotter import Spotter
 from .._online.spotting import Detection
 from ._adaptation import adapt_by_group
-from ._alignment import Alignment, Span, write_ctm
 from ._metrics import word_error_rate
 from ._recognizer import ContinuousRecognizer
-from ._unit_search import search_unit_structures
+from ._structure_search import search_unit_structures
+from .alignment._alignment import Alignment, Span, write_ctm
 from .language._lexicon import Lexicon
 from .language._ngram import NGramModel
 

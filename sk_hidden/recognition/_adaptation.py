@@ -15,8 +15,8 @@ from .._utils.ragged import by_class
 from .._utils.threads import serial_blas
 from .._utils.typing import Floats, Integers
 from ._recognizer import ContinuousRecognizer
-from ._unit_graph import NONE
 from .language._text import as_transcripts
+from .units._graph import NONE
 
 _SILENCE_WEIGHT = 0.1  # pauses are long, and say little about the speaker
 _FRAMES_OF_IDENTITY = 4.0  # for each feature: how firmly a small group is left as it is

@@ -25,16 +25,16 @@ from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import ordered_map, serial_blas
 from .._utils.typing import Array
-from ._alignment import Alignment, align_units, cut_segments, describe
 from ._metrics import word_error_rate
-from ._transcripts import Segments
-from ._units import Inventory, pronounce
+from .alignment._alignment import Alignment, align_units, cut_segments, describe
+from .alignment._transcripts import Segments
 from .language._lexicon import Lexicon
 from .language._ngram import NGramModel
 from .language._text import SILENCE, Word, as_transcripts
 from .search._beam import Settings
 from .search._decoder import Decoder, decoder_for
 from .training._embedded import EmbeddedTraining
+from .units._inventory import Inventory, pronounce
 
 _LM_WEIGHT_PER_FEATURE = 0.4
 _BEAM_PER_LM_WEIGHT = 11.0

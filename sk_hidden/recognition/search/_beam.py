@@ -10,8 +10,8 @@ import numpy as np
 
 from ..._utils.jit import kernel, subroutine
 from ..._utils.typing import Array, Booleans, Floats, Integers
-from .._unit_graph import NONE
 from ..language._trie import Trie, look_up, shorten
+from ..units._graph import NONE
 from ._tree import Tree
 
 TOKEN = np.dtype(

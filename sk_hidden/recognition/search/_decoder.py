@@ -9,12 +9,12 @@ import numpy as np
 
 from ..._data.sequences import Sequences
 from ..._utils.typing import Integers
-from .._acoustic import AcousticModel
-from .._unit_graph import NONE
-from .._units import pronounce
 from ..language._lexicon import Lexicon
 from ..language._ngram import NGramModel
 from ..language._text import MARKS, Word
+from ..units._acoustic import AcousticModel
+from ..units._graph import NONE
+from ..units._inventory import pronounce
 from ._beam import Settings
 from ._search import BeamSearch
 from ._tree import build_tree

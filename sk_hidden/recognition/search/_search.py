@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..._utils.typing import Floats, Integers
-from .._unit_graph import NONE
 from ..language._ngram import NGramModel
 from ..language._text import END, Word
+from ..units._graph import NONE
 from ._beam import TOKEN, Frontier, Settings, advance, end_sentence, mark_reachable
 from ._tree import Tree
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Layout
-from .._unit_graph import NONE, Tail, UnitGraph
-from .._units import Inventory, Phone
 from ..language._ngram import NGramModel
 from ..language._text import SILENCE, Word
+from ..units._graph import NONE, Tail, UnitGraph
+from ..units._inventory import Inventory, Phone
 
 
 class Tree(NamedTuple):

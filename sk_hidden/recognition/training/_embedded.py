@@ -26,12 +26,12 @@ from ..._tables.transitions import Transitions
 from ..._utils.progress import progress
 from ..._utils.typing import Integers
 from ...trellis._topology import Layout
-from .._acoustic import AcousticModel
-from .._alignment import align_units, cut_segments
-from .._transcripts import Segments, best_path, fitting_graph
-from .._units import Inventory, Phone
+from ..alignment._alignment import align_units, cut_segments
+from ..alignment._transcripts import Segments, best_path, fitting_graph
 from ..language._lexicon import Lexicon
 from ..language._text import SILENCE, Word
+from ..units._acoustic import AcousticModel
+from ..units._inventory import Inventory, Phone
 from ._flat_start import FLAT_START, cautious_pass
 from ._unit_structure import auto_word_states, mixture_sizes, unit_structure, unit_topologies
 

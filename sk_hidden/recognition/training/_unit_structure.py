@@ -10,9 +10,9 @@ from scipy.sparse.linalg import lsqr
 from ..._engine.structure import Structure, per_class
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Topology
-from .._acoustic import AcousticModel
-from .._units import Inventory
 from ..language._text import SILENCE, Word
+from ..units._acoustic import AcousticModel
+from ..units._inventory import Inventory
 
 _PHONE_STATES, _SILENCE_STATES = 3, 3
 _GLIDE_STATES, _STATIONARY_STATES = 1, 2

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sk_hidden.recognition import NGramModel
-from sk_hidden.recognition._units import Inventory
 from sk_hidden.recognition.search._beam import Settings
 from sk_hidden.recognition.search._search import BeamSearch
 from sk_hidden.recognition.search._tree import build_tree
+from sk_hidden.recognition.units._inventory import Inventory
 from sk_hidden.trellis._topology import Layout
 
 # A word that begins another, alternatives, and two words that sound alike.

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from .language._lexicon import Lexicon
-from .language._text import SILENCE, Word
+from ..language._lexicon import Lexicon
+from ..language._text import SILENCE, Word
 
 Phone = Word  # where the units are words, each word is its own only phone
 ANY = "*"  # the phone before a shared on-glide

@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.sequences import Chunk, Sequences
-from .._engine.model import Model
-from .._engine.workers import Batch
-from .._tables.protocol import Table
-from .._utils.ragged import runs
-from .._utils.typing import Integers
-from ..trellis import Graph
-from ..trellis._passes import NO_ARC_SCORES, Paths, advance, best_paths
-from ..trellis._topology import Layout
-from ._unit_graph import NONE, Tail, UnitGraph
-from ._units import Inventory, pronounce
-from .language._lexicon import Lexicon
-from .language._text import SILENCE, Word
+from ..._data.sequences import Chunk, Sequences
+from ..._engine.model import Model
+from ..._engine.workers import Batch
+from ..._tables.protocol import Table
+from ..._utils.ragged import runs
+from ..._utils.typing import Integers
+from ...trellis import Graph
+from ...trellis._passes import NO_ARC_SCORES, Paths, advance, best_paths
+from ...trellis._topology import Layout
+from ..language._lexicon import Lexicon
+from ..language._text import SILENCE, Word
+from ..units._graph import NONE, Tail, UnitGraph
+from ..units._inventory import Inventory, pronounce
 
 _MAX_LATTICE = 2**28
 

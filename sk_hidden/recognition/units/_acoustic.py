@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from .._data.scaling import Scaling
-from .._engine.model import Model
-from .._tables.gaussian import GaussianEmissions
-from .._utils.typing import Integers
-from ..trellis._topology import Layout, Topology
-from ._units import Inventory
-from .language._text import Word
+from ..._data.scaling import Scaling
+from ..._engine.model import Model
+from ..._tables.gaussian import GaussianEmissions
+from ..._utils.typing import Integers
+from ...trellis._topology import Layout, Topology
+from ..language._text import Word
+from ._inventory import Inventory
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sklearn.utils.validation import column_or_1d
 
 from ..model_selection import GeneticStructureSearchCV
-from ._alignment import cut_segments
 from ._recognizer import ContinuousRecognizer
+from .alignment._alignment import cut_segments
 from .language._text import as_transcripts
 
 

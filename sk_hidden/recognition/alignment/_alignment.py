@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data.sequences import Sequences
-from .._utils.ragged import runs
-from .._utils.threads import ordered_map, serial_blas
-from .._utils.typing import Integers
-from ._acoustic import AcousticModel
+from ..._data.sequences import Sequences
+from ..._utils.ragged import runs
+from ..._utils.threads import ordered_map, serial_blas
+from ..._utils.typing import Integers
+from ..language._lexicon import Lexicon
+from ..language._text import Path, Word, open_text
+from ..units._acoustic import AcousticModel
+from ..units._graph import NONE
 from ._transcripts import Segments, best_path, fitting_graph
-from ._unit_graph import NONE
-from .language._lexicon import Lexicon
-from .language._text import Path, Word, open_text
 
 # In nats for each feature: of a pause, and of each silent frame. Left free, silence takes the
 # closure of a stop and the fading end of a word. That spoils word times, but not training.

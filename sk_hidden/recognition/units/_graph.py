@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._utils.typing import Integers
-from ..trellis._topology import Layout
-from ._units import Inventory, Phone
+from ..._utils.typing import Integers
+from ...trellis._topology import Layout
+from ._inventory import Inventory, Phone
 
 NONE = -1  # no unit, state, transition or word
 

@@ -1,0 +1,134 @@
+"""From what a user feeds a stream to the frames that reach the classifier."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._classifiers.base import BaseSequenceClassifier
+from .._engine.class_models import ClassModels
+from .._tables.protocol import Table
+from .._utils.pipelines import unwrap
+from .._utils.typing import Array, Estimator, Floats, SequencesLike
+from ..preprocessing import MFCC
+from ..preprocessing._audio import to_mono
+
+
+class FrameStream:
+    """One sequence on its way through a pipeline's transformers, up to its classifier."""
+
+    def __init__(self, model: Estimator, sample_rate: float | None = None) -> None:
+        transformers, self.classifier = unwrap(model)
+        if not isinstance(self.classifier, BaseSequenceClassifier):
+            raise ValueError(
+                f"{type(self.classifier).__name__} cannot be streamed. The model must be, or "
+                "end in, one of sk_hidden's classifiers."
+            )
+        self._steps = [*transformers, self.classifier]
+        for step in transformers:
+            if not hasattr(step, "_stage"):
+                raise ValueError(
+                    f"{type(step).__name__} cannot be streamed, as it may need the whole sequence. "
+                    "If it treats each frame by itself, fit it inside FrameWise."
+                )
+        for step in self._steps:
+            check_is_fitted(step)
+        self._takes_audio = isinstance(self._steps[0], MFCC)
+        if sample_rate is not None and not self._takes_audio:
+            raise ValueError("sample_rate is for a model that begins with MFCC.")
+        self._sample_rate = sample_rate
+        self._takes_nan = [get_tags(step).input_tags.allow_nan for step in self._steps]
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the sequence so far, and start another."""
+        first_options = (self._sample_rate,) if self._takes_audio else ()
+        self._stages = [
+            step._stage(*(() if place else first_options))
+            for place, step in enumerate(self._steps[:-1])
+        ]
+        self.models: ClassModels[Table] = self.classifier._models
+        self._n_blank = 0
+        self._is_open = True
+
+    def update(self, chunk: ArrayLike) -> Floats:
+        """Take what has just arrived, and return the frames that it completes."""
+        self._check_open()
+        values = (
+            to_mono(np.atleast_1d(chunk), "The chunk") if self._takes_audio else self._read(chunk)
+        )
+        return self._transform(values, last=False)
+
+    def finish(self) -> Floats:
+        """End the sequence, and return the frames that steps which look ahead had held back."""
+        self._check_open()
+        nothing = np.empty(0 if self._takes_audio else (0, self._steps[0].n_features_in_))
+        return self._transform(nothing, last=True)
+
+    def _check_open(self) -> None:
+        if not self._is_open:
+            raise ValueError("This sequence has finished or failed. Call reset() to start another.")
+        if self.classifier._models is not self.models:
+            raise ValueError("The model was fitted again in mid-sequence. Start a new stream.")
+
+    def _read(self, chunk: SequencesLike) -> Floats:
+        """Return a chunk's frames. One that is refused leaves the stream as it was."""
+        first = self._steps[0]
+        if hasattr(first, "feature_names_in_"):
+            chunk = _by_name(chunk, first.feature_names_in_)
+        if hasattr(chunk, "to_frame") and first.n_features_in_ > 1:
+            chunk = chunk.to_frame().T  # a table's row
+        if hasattr(chunk, "columns"):
+            validate_data(first, chunk, reset=False, skip_check_array=True)
+            chunk = chunk.astype(float) if hasattr(chunk, "iloc") else chunk
+        frames = np.ma.filled(np.asanyarray(chunk, dtype=float), np.nan)
+        if frames.ndim < 2 and (
+            first.n_features_in_ == 1 or frames.size in (0, first.n_features_in_)
+        ):
+            frames = frames.reshape(-1, first.n_features_in_)
+        if frames.shape[1:] != (first.n_features_in_,):
+            raise ValueError(
+                f"The chunk has shape {frames.shape}, but the model takes frames of "
+                f"{first.n_features_in_} features."
+            )
+        self._check_values(frames, 0)
+        return self._hold_blanks(frames) if self._takes_nan[0] else frames
+
+    def _hold_blanks(self, frames: Floats) -> Floats:
+        """Keep back all-NaN frames, which are only padding unless a real frame follows."""
+        n_real = int(np.flatnonzero(~np.isnan(frames).all(axis=1)).max(initial=-1)) + 1
+        n_released = self._n_blank if n_real else 0
+        self._n_blank += len(frames) - n_real - n_released
+        return np.concatenate([np.full((n_released, frames.shape[1]), np.nan), frames[:n_real]])
+
+    def _check_values(self, frames: Floats, place: int) -> None:
+        if np.isfinite(frames).all():
+            return
+        name = type(self._steps[place]).__name__
+        if np.isinf(frames).any():
+            raise ValueError(f"Infinity has reached {name}.")
+        if not self._takes_nan[place]:
+            raise ValueError(
+                f"NaN has reached {name}. Interpolate fills gaps up to its max_gap, and "
+                "FrameWise(SimpleImputer()) fills any."
+            )
+
+    def _transform(self, values: Floats, last: bool) -> Floats:
+        self._is_open = False  # a failure part of the way would leave the steps out of step
+        for place, stage in enumerate(self._stages, start=1):
+            values = stage(values, last)
+            self._check_values(values, place)
+        self._is_open = not last
+        return values
+
+
+def _by_name(chunk: SequencesLike, names: Array) -> SequencesLike:
+    """Pick the features from a dict or a named tuple, and leave any other chunk as it is."""
+    record = chunk._asdict() if hasattr(chunk, "_asdict") else chunk
+    if not isinstance(record, Mapping):
+        return chunk
+    if missing := [name for name in names if name not in record]:
+        raise ValueError(f"The frame lacks the features {missing}. It has {list(record)}.")
+    return np.array([record[name] for name in names], dtype=float).T

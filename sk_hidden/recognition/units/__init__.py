@@ -1,0 +1,1 @@
+"""The units that words are made of: which there are, how they join, and their trained models."""
