@@ -7,19 +7,23 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ContextDecorator
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import scipy.linalg  # noqa: F401  (loads the BLAS that numba calls, so that it is found)
-from joblib import effective_n_jobs
-from joblib.parallel import ThreadingBackend, get_active_backend
-from threadpoolctl import ThreadpoolController
+from joblib.parallel import (
+    ParallelBackendBase,
+    SequentialBackend,
+    ThreadingBackend,
+    get_active_backend,
+)
+from threadpoolctl import LibController, ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 @cache
-def _blas() -> Any:
+def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -32,7 +36,7 @@ class _SerialBlas(ContextDecorator):
 
     def __init__(self) -> None:
         self._n_inside = 0
-        self._held: dict[Any, int] = {}
+        self._held: dict[LibController, int] = {}
         self._renew_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._renew_lock)
@@ -55,7 +59,7 @@ class _SerialBlas(ContextDecorator):
                 _limit(*self._held.popitem())
 
 
-def _limit(pool: Any, n_threads: int) -> None:
+def _limit(pool: LibController, n_threads: int) -> None:
     pool.set_num_threads(n_threads)
     # In newer threadpoolctl, OpenBLAS would ignore every other thread until this one lets go.
     if hasattr(pool, "clear_controlling_thread"):
@@ -65,31 +69,38 @@ def _limit(pool: Any, n_threads: int) -> None:
 serial_blas = _SerialBlas()
 
 
-def dask_backend() -> Any:
+def dask_backend() -> ParallelBackendBase | None:
     """Return joblib's backend if it is Dask's, and otherwise None."""
     backend = get_active_backend()[0]
     return backend if hasattr(backend, "client") else None
 
 
-def _n_threads(n_jobs: int | None) -> int:
-    if dask_backend():  # which would count the threads of the whole cluster
-        return int(ThreadingBackend().effective_n_jobs(n_jobs))
-    return int(effective_n_jobs(n_jobs))
+def n_threads(n_jobs: int | None) -> int:
+    """Read ``n_jobs`` as joblib does, but always as threads of this process.
+
+    The active backend would answer for its own workers: one inside a process pool, where
+    it may start no more processes, and the whole cluster under Dask.
+    """
+    if n_jobs is None:
+        backend, n_jobs = get_active_backend()
+        if isinstance(backend, SequentialBackend):
+            return 1
+    return int(ThreadingBackend().effective_n_jobs(n_jobs))
 
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
 ) -> Iterator[Result]:
     """Like ``map``, on threads, and never far ahead of the consumer."""
-    n_threads = 1 if n_jobs == 1 else _n_threads(n_jobs)
-    if n_threads == 1:
+    count = 1 if n_jobs == 1 else n_threads(n_jobs)
+    if count == 1:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(n_threads) as executor:
+    with ThreadPoolExecutor(count) as executor:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(executor.submit(function, item))
-            if len(pending) > 8 * n_threads:
+            if len(pending) > 8 * count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

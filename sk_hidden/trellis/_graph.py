@@ -115,6 +115,7 @@ class Graph(NamedTuple):
     @classmethod
     def union(cls, graphs: Sequence[Graph]) -> Graph:
         """Lay graphs side by side, each with its columns after those of the one before."""
+        graphs = [check_graph(graph) for graph in graphs]
 
         def stacked(arrays: list[Array], sizes: list[int]) -> Array:
             shifts = np.cumsum([0, *sizes[:-1]]).repeat([len(array) for array in arrays])
@@ -150,6 +151,27 @@ class Graph(NamedTuple):
     def targets(self) -> Array:
         """The node that each arc enters."""
         return np.arange(self.n_nodes).repeat(np.diff(self.first_arc))
+
+
+def check_graph(graph: object) -> Graph:
+    """Return a graph whose arrays agree, and have the types and the layout that kernels trust."""
+    if not isinstance(graph, Graph):
+        raise ValueError(f"graph must be a Graph, not {type(graph).__name__}.")
+    n_nodes, n_arcs = np.size(graph.log_start), np.size(graph.sources)
+    if n_nodes == 0:
+        raise ValueError("log_start is empty, but a graph needs a node.")
+    first_arc = _indices(graph.first_arc, "first_arc", n_nodes + 1, n_arcs + 1)
+    if first_arc[0] != 0 or first_arc[-1] != n_arcs or (first_arc[1:] < first_arc[:-1]).any():
+        raise ValueError(f"first_arc must rise from 0 to the number of arcs, {n_arcs}.")
+    return Graph(
+        first_arc,
+        _indices(graph.sources, "sources", n_arcs, n_nodes),
+        _weights(graph.log_weights, "log_weights", n_arcs),
+        _weights(graph.log_start, "log_start", n_nodes),
+        _weights(graph.log_end, "log_end", n_nodes),
+        _indices(graph.node_columns, "node_columns", n_nodes),
+        _indices(graph.arc_columns, "arc_columns", n_arcs),
+    )
 
 
 def _indices(values: ArrayLike | None, name: str, size: int, limit: int = 2**31) -> Array:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .._utils.ragged import offsets_of
 from .._utils.typing import Floats, Integers
 from . import _passes
-from ._graph import Graph
+from ._graph import Graph, check_graph
 from ._passes import NO_ARC_SCORES, Paths, Posteriors
 
 Graphs = Graph | Sequence[Graph]
@@ -89,7 +89,7 @@ def forward(
     """
     problems = _check(scores, graph, lengths, arc_scores)
     return np.concatenate(
-        [finish(_passes.advance(*problem), problem.graph, lenient=lenient) for problem in problems]
+        [_finish(_passes.advance(*problem), problem.graph, False, lenient) for problem in problems]
     )
 
 
@@ -157,15 +157,15 @@ def advance(
     >>> finish(state, graph, best=True)
     array([-2.])
     """
+    if not isinstance(graph, Graph):
+        raise ValueError("graph must be a Graph: a stream's sequences share one.")
     (problem,) = _check(scores, graph, lengths, arc_scores)
     if state is not None:
-        state = np.array(state, dtype=float, order="C")
-        if state.shape != (shape := (len(problem.offsets) - 1, graph.n_nodes)):
-            raise ValueError(f"state has shape {state.shape}; expected {shape}.")
+        state = _check_state(state, problem.graph, len(problem.offsets) - 1)
     return _passes.advance(*problem, state, best)
 
 
-def finish(state: Floats, graph: Graph, *, best: bool = False, lenient: bool = False) -> Floats:
+def finish(state: ArrayLike, graph: Graph, *, best: bool = False, lenient: bool = False) -> Floats:
     """Apply a graph's end weights to what :func:`advance` returned.
 
     Returns
@@ -173,6 +173,11 @@ def finish(state: Floats, graph: Graph, *, best: bool = False, lenient: bool = F
     ndarray of shape (n_sequences,)
         The log sum over the paths of each sequence, or the score of the best one.
     """
+    graph = check_graph(graph)
+    return _finish(_check_state(state, graph), graph, best, lenient)
+
+
+def _finish(state: Floats, graph: Graph, best: bool, lenient: bool) -> Floats:
     ended = state + graph.log_end
     if lenient:
         ended = np.where((ended > -np.inf).any(axis=1, keepdims=True), ended, state)
@@ -208,9 +213,10 @@ def posteriors_of(
 def _check(
     scores: ArrayLike, graph: Graphs, lengths: ArrayLike | None, arc_scores: ArrayLike | None
 ) -> list[Problem]:
-    graphs = [graph] if isinstance(graph, Graph) else graph
-    if not isinstance(graphs, list | tuple) or not all(isinstance(g, Graph) for g in graphs):
+    if not isinstance(graph, list | tuple):
         raise ValueError("graph must be a Graph or a list of them.")
+    is_shared = isinstance(graph, Graph)
+    graphs = [check_graph(each) for each in ([graph] if is_shared else graph)]
     table = _check_table(scores, "scores", max((g.n_columns for g in graphs), default=0))
     counts = np.asarray([len(table)] if lengths is None else lengths)
     if counts.ndim != 1 or counts.dtype.kind not in "iu" or counts.size == 0 or counts.min() < 1:
@@ -218,7 +224,7 @@ def _check(
     offsets = offsets_of(counts)
     if offsets[-1] != len(table):
         raise ValueError(f"lengths add up to {offsets[-1]}, but scores has {len(table)} frames.")
-    if graphs is graph and len(graphs) != len(counts):
+    if not is_shared and len(graphs) != len(counts):
         raise ValueError(f"There are {len(graphs)} graphs for {len(counts)} sequences.")
 
     if arc_scores is None and len(graphs) == 1:
@@ -229,7 +235,15 @@ def _check(
         arcs = _check_table(np.atleast_2d(given), "arc_scores", n_columns)
         if given.ndim == 2 and len(arcs) != len(table):
             raise ValueError(f"arc_scores has {len(arcs)} rows for {len(table)} frames.")
-    return list(split_problem(graph, table, arcs, offsets))
+    return list(split_problem(graphs[0] if is_shared else graphs, table, arcs, offsets))
+
+
+def _check_state(state: ArrayLike, graph: Graph, n_sequences: int | None = None) -> Floats:
+    values = np.asarray(state, dtype=float)
+    if values.shape[1:] != (graph.n_nodes,) or n_sequences not in (None, len(values)):
+        expected = f"({n_sequences or 'n_sequences'}, {graph.n_nodes})"
+        raise ValueError(f"state has shape {values.shape}; expected {expected}.")
+    return _check_table(values, "state", graph.n_nodes)
 
 
 def _check_table(values: ArrayLike, name: str, n_columns: int) -> Floats:

@@ -150,6 +150,8 @@ def test_a_union_scores_its_parts_side_by_side():
         (lambda: trellis.forward(np.zeros((3, 2)), np.eye(2)), "must be a Graph"),
         (lambda: trellis.viterbi([[0]] * 3, Graph.chain(1), arc_scores=[[0]] * 2), "2 rows"),
         (lambda: trellis.advance([[0]], Graph.chain(1), state=[[0, 0]]), "state has shape"),
+        (lambda: trellis.finish([[0]], Graph.chain(2)), "state has shape"),
+        (lambda: trellis.finish([[0, np.nan]], Graph.chain(2)), "state contains NaN"),
         (lambda: Graph.from_arcs([0], [2], log_start=[0, 0]), "targets must lie"),
         (lambda: Graph.from_matrix([[-1.0]]), "not logarithms"),
     ],
@@ -157,6 +159,37 @@ def test_a_union_scores_its_parts_side_by_side():
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+PASSES = [trellis.viterbi, trellis.forward, trellis.forward_backward, trellis.advance]
+
+
+@pytest.mark.parametrize("run", [*PASSES, trellis.finish])
+@pytest.mark.parametrize(
+    "change",
+    [
+        *({name: array[:-1]} for name, array in Graph.chain(4)._asdict().items()),
+        {"first_arc": [0, 5, 3, 5, 7]},
+        {"first_arc": [1, 1, 3, 5, 7]},
+        {"sources": np.full(7, 4)},
+        {"sources": np.zeros(7)},
+        {"node_columns": [0, 1, 2, -1]},
+        {"log_start": np.zeros((2, 2))},
+        {"log_end": np.full(4, np.nan)},
+    ],
+)
+def test_a_graph_is_refused_unless_its_arrays_agree(run, change):
+    with pytest.raises(ValueError, match=r"first_arc|sources|log_|_columns"):
+        run(np.zeros((6, 4)), Graph.chain(4)._replace(**change))
+
+
+@pytest.mark.parametrize("run", PASSES)
+def test_a_graph_may_hold_arrays_of_any_type_and_layout(run):
+    graph, scores = Graph.chain(4), np.random.default_rng(0).normal(size=(6, 4))
+    narrow = [array.astype(">f4" if array.dtype == float else np.int8) for array in graph]
+    strided = Graph(*(array.repeat(2)[::2] for array in narrow))
+    for other in (strided, Graph(*(array.tolist() for array in graph))):
+        np.testing.assert_equal(run(scores, other), run(scores, graph))
 
 
 def test_vectorised_exp_and_log_equal_numpys():
