@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.jit import kernel
-from .._utils.typing import Floats
+from .._utils.typing import Booleans, Floats, Integers
 from .sequences import Chunk, Sequences
 
 
@@ -30,6 +30,15 @@ class Scaling(NamedTuple):
         """Compress nothing, and clip at ``reach`` times the scale from the centre."""
         edges = center - reach * scale, center + reach * scale
         return cls(center, scale, *edges, center, np.full_like(center, np.inf))
+
+    def take(self, features: Integers) -> Scaling:
+        """Return the scaling of only these features."""
+        return Scaling(*(values[features] for values in self))
+
+    def only(self, is_scaled: Booleans) -> Scaling:
+        """Scale these features as before, and pass the others through untouched."""
+        identity = Scaling.linear(np.zeros(1), np.ones(1), reach=np.inf)
+        return Scaling(*(np.where(is_scaled, *pair) for pair in zip(self, identity, strict=True)))
 
     def pack(self, sequences: Sequences, history: int = 0) -> Chunk:
         chunk = sequences.pack(history)

@@ -31,6 +31,10 @@ class Chunk(NamedTuple):
         """The sequences' own frames, (n_frames, n_features). Not always a copy."""
         return self.buffer if len(self.rows) == len(self.buffer) else self.buffer[self.rows]
 
+    def of_features(self, features: Integers) -> Chunk:
+        """Return a copy that holds only these features."""
+        return self._replace(buffer=self.buffer.take(features, axis=1))
+
     def past(self, lag: int, fill: float | Floats = 0.0) -> Floats:
         """Frame ``t - lag`` for every frame ``t``, or ``fill`` where there is none."""
         past = self.buffer.take(self.rows - lag, axis=0, mode="clip")
@@ -112,6 +116,15 @@ class Sequences:
             source if stop - start == len(source) else source[start:stop]
             for source, start, stop in spans
         ]
+
+    def of_features(self, features: Integers) -> Sequences:
+        """Keep only these features, which are sorted. Neighbouring ones are not copied."""
+        first, last = features[0], features[-1]
+        chosen = slice(first, last + 1) if last - first < len(features) else features
+        distinct = {id(source): source for source in self.sources}
+        narrowed = {key: source[:, chosen] for key, source in distinct.items()}
+        sources = np.fromiter((narrowed[id(source)] for source in self.sources), dtype=object)
+        return replace(self, sources=sources)
 
     def detach(self, history: int) -> Sequences:
         """Let go of all but ``history`` frames around the views, before they are sent away."""

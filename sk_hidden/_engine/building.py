@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Generic, NamedTuple
+from typing import Generic, NamedTuple, cast
 
 import numpy as np
 
 from .._data.survey import TrainingSet
+from .._tables.families import plan_emissions
 from .._tables.gaussian import GaussianEmissions
-from .._tables.gaussian.plan import plan_gaussians
-from .._tables.protocol import Settings, Shapes
+from .._tables.protocol import EmissionTable, Settings, Shapes
 from .._tables.sizes import check_size
 from .._tables.transitions import Transitions
 from .._utils.typing import Integers
@@ -22,7 +22,7 @@ from .segmentation import FirstSegmentation
 from .structure import Structure
 from .training import Schedule, train
 
-GenerativeModels = ClassModels[GaussianEmissions]
+GenerativeModels = ClassModels[EmissionTable]
 
 
 class Outcome(NamedTuple, Generic[TableT]):
@@ -38,7 +38,7 @@ class Blueprint(NamedTuple):
     structure: Structure  # each class's "n_mix" and, in a partly-hidden model, its "lag"
     settings: Settings = Settings()
     end_state: str = "last"
-    like: GaussianEmissions | None = None  # a fitted table that the new states will join
+    like: EmissionTable | None = None  # a fitted table that the new states will join
 
     def blank(self, data: TrainingSet) -> tuple[GenerativeModels, Integers]:
         """Return untrained models, and the mixture size that each state should reach."""
@@ -46,9 +46,9 @@ class Blueprint(NamedTuple):
         check_size(len(layout.sources) * n_features, "Lower n_states.")
         n_mix, lags = self.structure["n_mix"], self.structure.get("lag")
         shapes = Shapes(layout.n_states, n_mix, lags, self.topologies[0].is_chain)
-        emissions, sizes = plan_gaussians(data, shapes, self.settings, self.like)
+        emissions, sizes = plan_emissions(data, shapes, self.settings, self.like)
 
-        pseudo_count = emissions.prior.pseudo_count
+        pseudo_count = emissions.pseudo_count
         transitions = Transitions.uniform(layout.sources, pseudo_count)
         if self.settings.transitions == "observed":
             transitions = transitions.observing(n_features)
@@ -58,10 +58,10 @@ class Blueprint(NamedTuple):
         model = Model("forward", emissions, transitions, starts)
         return ClassModels(data.survey.scaling, self.topologies, self.end_state, model), sizes
 
-    def fit(self, data: TrainingSet, schedule: Schedule) -> Outcome[GaussianEmissions]:
+    def fit(self, data: TrainingSet, schedule: Schedule) -> Outcome[EmissionTable]:
         """Start from a first segmentation, grow the mixtures, and re-estimate."""
         models, n_mix = self.blank(data)
-        guide = FirstSegmentation.of(data, self.topologies)
+        guide = FirstSegmentation.of(data, self.topologies, models.model.emissions.embed)
         with models.workers(data, schedule.n_jobs) as workers:
             grown = grow(_learnable(models), workers, n_mix, guide, schedule.verbose)
             return _outcome(models, *train(grown, workers, schedule))
@@ -69,7 +69,7 @@ class Blueprint(NamedTuple):
 
 def retrain(
     models: GenerativeModels, data: TrainingSet, schedule: Schedule
-) -> Outcome[GaussianEmissions]:
+) -> Outcome[EmissionTable]:
     """Re-estimate models that already have their full size."""
     with models.workers(data, schedule.n_jobs) as workers:
         return _outcome(models, *train(_learnable(models), workers, schedule))
@@ -77,10 +77,16 @@ def retrain(
 
 def log_jacobian(models: GenerativeModels) -> float:
     """Return what turns a scaled frame's score into that of the frame in the user's units."""
-    return float(-models.model.emissions.frames_per_score * np.log(models.scaling.scale).sum())
+    return models.model.emissions.log_jacobian(models.scaling.scale)
 
 
-def _learnable(models: GenerativeModels) -> Model[GaussianEmissions]:
+def as_gaussian(models: GenerativeModels) -> ClassModels[GaussianEmissions]:
+    """Narrow the type of models that are known to hold nothing but Gaussians."""
+    assert isinstance(models.model.emissions, GaussianEmissions)
+    return cast(ClassModels[GaussianEmissions], models)
+
+
+def _learnable(models: GenerativeModels) -> Model[EmissionTable]:
     """Leave out the start probabilities if, as in chains, each class has only one start."""
     n_starts = sum(np.isfinite(topology.log_start).sum() for topology in models.topologies)
     is_fixed = n_starts == len(models.topologies)
@@ -89,10 +95,10 @@ def _learnable(models: GenerativeModels) -> Model[GaussianEmissions]:
 
 def _outcome(
     models: GenerativeModels,
-    trained: Model[GaussianEmissions],
+    trained: Model[EmissionTable],
     loss_curve: list[float],
     converged: bool,
-) -> Outcome[GaussianEmissions]:
+) -> Outcome[EmissionTable]:
     starts = trained.starts or models.model.starts
     model = replace(trained, emissions=trained.emissions.pruned(), starts=starts)
     curve = [loss - log_jacobian(models) for loss in loss_curve]

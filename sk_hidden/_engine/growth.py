@@ -1,10 +1,10 @@
-"""Growing Gaussian mixtures from a first segmentation."""
+"""Growing mixtures from a first segmentation."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from .._tables.gaussian import GaussianEmissions
+from .._tables.protocol import EmissionsT, MixtureTable
 from .._utils.progress import progress
 from .._utils.typing import Integers
 from .accumulator import Guide, expect
@@ -15,12 +15,12 @@ _PASSES_PER_SPLIT = 2
 
 
 def grow(
-    model: Model[GaussianEmissions],
+    model: Model[EmissionsT],
     workers: Workers,
     n_mix: Integers,
     guide: Guide | None = None,
     verbose: int = 0,
-) -> Model[GaussianEmissions]:
+) -> Model[EmissionsT]:
     """Fit the model to a guide's segmentation, then split until each state has its ``n_mix``.
 
     Each group takes the same passes as it would alone, whatever sizes the others grow to.
@@ -40,11 +40,9 @@ def grow(
             found = expect(model, workers, active)
             statistics = found.choose(active, found.statistics, statistics)
             model = model.update(statistics)
-        emissions = model.emissions
-        counts = emissions.counts(statistics["emissions"]) * (found.groups["emissions"] >= 0)
-        model = replace(model, emissions=emissions.split(counts, n_mix))
-        copies = np.diff(model.emissions.first_component)
-        statistics["emissions"] = statistics["emissions"][
-            emissions.first_component[:-1].repeat(copies)
-        ]
+        assert isinstance(model.emissions, MixtureTable)
+        is_fed = found.groups["emissions"] >= 0
+        emissions, rows = model.emissions.grown(statistics["emissions"], is_fed, n_mix)
+        model = replace(model, emissions=emissions)
+        statistics["emissions"] = statistics["emissions"][rows]
     return model

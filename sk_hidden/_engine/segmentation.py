@@ -1,11 +1,12 @@
 """The first segmentation of the training data, made without randomness."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._data.sequences import Chunk
-from .._data.survey import TrainingSet, thinned
+from .._data.survey import TrainingSet
 from .._tables.gaussian import widest_deviation
 from .._utils.ragged import by_class
 from .._utils.typing import Floats, Integers
@@ -13,6 +14,15 @@ from ..trellis._topology import Topology
 from .workers import Batch
 
 _N_REFINEMENTS = 5
+_MOST_FRAMES_KEPT = 1000  # of each sequence
+_FRAMES_PER_CHUNK = 2**14
+
+# Gives each frame of a chunk a point, in a space where like frames lie close together.
+Embedding = Callable[[Chunk], Floats]
+
+
+def _as_they_are(chunk: Chunk) -> Floats:
+    return chunk.frames
 
 
 def equal_segments(chunk: Chunk, n_states: int) -> Integers:
@@ -30,22 +40,26 @@ class FirstSegmentation:
     """
 
     centroids: list[Floats | None]  # for each class
+    embed: Embedding = _as_they_are
 
     @classmethod
-    def of(cls, data: TrainingSet, topologies: list[Topology]) -> "FirstSegmentation":
+    def of(
+        cls, data: TrainingSet, topologies: list[Topology], embed: Embedding = _as_they_are
+    ) -> "FirstSegmentation":
         samples = [data.sample[own] for own in by_class(data.labels[data.sample])]
         return cls(
             [
-                None if topology.is_chain else _centroids(data, sample, topology.n_states)
+                None if topology.is_chain else _centroids(data, sample, topology.n_states, embed)
                 for topology, sample in zip(topologies, samples, strict=True)
-            ]
+            ],
+            embed,
         )
 
     def __call__(self, chunk: Chunk, batch: Batch) -> Integers:
         centroids = self.centroids[batch.group]
         if centroids is None:
             return equal_segments(chunk, len(batch.states))
-        return nearest(chunk.frames, centroids)
+        return nearest(self.embed(chunk), centroids)
 
 
 def nearest(frames: Floats, centroids: Floats) -> Integers:
@@ -54,9 +68,17 @@ def nearest(frames: Floats, centroids: Floats) -> Integers:
     return (frames @ centroids.T - offsets).argmax(axis=1)
 
 
-def _centroids(data: TrainingSet, sample: Integers, n_cells: int) -> Floats:
-    frames = thinned(data.sequences[sample], data.weights[sample], data.survey.scaling)
-    return quantize(*frames, n_cells)
+def _centroids(data: TrainingSet, sample: Integers, n_cells: int, embed: Embedding) -> Floats:
+    """Cluster the points of frames from all along each of these sequences."""
+    sequences, weights = data.sequences[sample], data.weights[sample]
+    strides = 1 + sequences.lengths // _MOST_FRAMES_KEPT
+    points, point_weights = [], []
+    for batch, piece in sequences.walk(_FRAMES_PER_CHUNK):
+        chunk = data.survey.scaling.pack(piece)
+        kept = chunk.depth % strides[batch].repeat(piece.lengths) == 0
+        points.append(embed(chunk)[kept])
+        point_weights.append(weights[batch].repeat(piece.lengths)[kept])
+    return quantize(np.concatenate(points), np.concatenate(point_weights), n_cells)
 
 
 def quantize(frames: Floats, weights: Floats, n_cells: int) -> Floats:

@@ -66,4 +66,4 @@ def score_background(background: GenerativeModels, frames: Sequences) -> Floats:
     """Return the best state's log density at each frame, in the frames' own units."""
     emissions, scaling = background.model.emissions, background.scaling
     scores = background.frame_scores(scaling.pack(frames, emissions.history))
-    return scores.max(axis=1) - emissions.frames_per_score * np.log(scaling.scale).sum()
+    return scores.max(axis=1) + emissions.log_jacobian(scaling.scale)

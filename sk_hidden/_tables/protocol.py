@@ -3,11 +3,15 @@
 A column is a state for emissions and an arc for transitions. Neither knows about classes.
 """
 
-from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, Protocol, Self
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
+import numpy as np
+
+from .._data.columns import Kind
 from .._data.sequences import Chunk
-from .._utils.typing import Floats, Integers
+from .._data.survey import TrainingSet
+from .._utils.typing import Booleans, Floats, Integers
 
 Size = int | Literal["auto"]
 
@@ -83,3 +87,56 @@ class TrainableTable(Table, Protocol):
 
     def update(self, statistics: Floats) -> Self:
         """Return the table that these statistics imply."""
+
+
+class EmissionTable(TrainableTable, Protocol):
+    """The states of a generative model: a density over frames in each.
+
+    Statistics add up over sequences, and the total less those of some sequences gives the table
+    that the others would give, though rounding may leave a sum slightly under zero.
+    """
+
+    @property
+    def lags(self) -> Integers:
+        """How far back each state reads, (n_states,)."""
+
+    @property
+    def pseudo_count(self) -> float:
+        """The count that keeps an arc between these states alive; zero if nothing is smoothed."""
+
+    def embed(self, chunk: Chunk) -> Floats:
+        """Return a point for each frame. Clusters of points are an ergodic model's first states."""
+
+    def log_jacobian(self, scale: Floats) -> float:
+        """Return what turns the score of a frame that was divided by ``scale`` into its own."""
+
+    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
+        """Draw the frame that follows all those in ``past``, (n_earlier, n_features)."""
+
+    def pruned(self) -> Self:
+        """Drop whatever training left unused."""
+
+
+EmissionsT = TypeVar("EmissionsT", bound=EmissionTable)
+
+
+@runtime_checkable
+class MixtureTable(EmissionTable, Protocol):
+    """States that can grow, by splitting their components."""
+
+    def grown(self, statistics: Floats, is_fed: Booleans, n_mix: Integers) -> tuple[Self, Integers]:
+        """Split toward ``n_mix`` for each state, trusting only the statistics' rows that were fed.
+
+        Also return, for each row of the new table's statistics, an old row that can stand in.
+        """
+
+
+class Family(NamedTuple):
+    """A kind of density that states can hold. ``families.py`` lists them by name."""
+
+    table: type[EmissionTable]
+    reads: Kind  # which also settles how its features are checked and scaled
+    is_joint: bool  # whether one table models all its features, or each has a table to itself
+    # Returns untrained states, and the mixture size that each should reach. The last argument is
+    # None, or a fitted table of the family, on whose terms the new states must be scored.
+    plan: Callable[[TrainingSet, Shapes, Settings, Any], tuple[EmissionTable, Integers]]

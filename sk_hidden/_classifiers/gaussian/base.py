@@ -10,19 +10,25 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.survey import Survey, TrainingSet
-from ..._engine.building import Blueprint, GenerativeModels, Outcome, log_jacobian, retrain
+from ..._engine.building import (
+    Blueprint,
+    GenerativeModels,
+    Outcome,
+    as_gaussian,
+    log_jacobian,
+    retrain,
+)
 from ..._engine.discriminative import refine
 from ..._engine.sampling import draw
 from ..._engine.structure import Structure, auto_n_states, per_class_constraint
-from ..._tables.gaussian import GaussianEmissions
-from ..._tables.protocol import Settings
+from ..._tables.protocol import EmissionTable, Settings
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Topology
 from ..base import BaseSequenceClassifier
 
 
-class GaussianClassifier(BaseSequenceClassifier[GaussianEmissions]):
+class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
     """Gaussian mixture states, trained by Baum-Welch from equal segments and splitting."""
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -44,10 +50,10 @@ class GaussianClassifier(BaseSequenceClassifier[GaussianEmissions]):
 
     def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> Outcome[GaussianEmissions]:
+    ) -> Outcome[EmissionTable]:
         return self._blueprint(topologies, structure).fit(data, self._schedule)
 
-    def _train(self, models: GenerativeModels, data: TrainingSet) -> Outcome[GaussianEmissions]:
+    def _train(self, models: GenerativeModels, data: TrainingSet) -> Outcome[EmissionTable]:
         return retrain(models, data, self._schedule)
 
     def _refine(self, models: GenerativeModels, data: TrainingSet) -> GenerativeModels:
@@ -61,7 +67,9 @@ class GaussianClassifier(BaseSequenceClassifier[GaussianEmissions]):
     @property
     def n_gaussians_(self) -> Integers:
         """The number of Gaussians that each class kept, over all its states."""
-        return np.diff(self._models.model.emissions.first_component[self._models.first_state])
+        return np.diff(
+            as_gaussian(self._models).model.emissions.first_component[self._models.first_state]
+        )
 
     def sample(
         self, label: Any, n_frames: int, random_state: Any = None

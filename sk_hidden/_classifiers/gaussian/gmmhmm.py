@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 from ..._data.survey import TrainingSet
 from ..._engine import hmmlearn_bridge
 from ..._engine.accumulator import expect
-from ..._engine.building import GenerativeModels, Outcome
+from ..._engine.building import GenerativeModels, Outcome, as_gaussian
 from ..._engine.model import Model
 from ..._engine.segmentation import FirstSegmentation, nearest, quantize
 from ..._engine.structure import Structure
 from ..._engine.training import Schedule, train
 from ..._tables.gaussian import GaussianEmissions
+from ..._tables.protocol import EmissionTable
 from ..._utils.progress import progress
 from ..._utils.ragged import by_class
 from ..._utils.typing import Floats, Integers
@@ -113,9 +114,9 @@ class GMMHMMClassifier(GaussianClassifier):
 
     def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> Outcome[GaussianEmissions]:
+    ) -> Outcome[EmissionTable]:
         models, n_mix = self._blueprint(topologies, structure).blank(data)
-        model = models.model
+        model = as_gaussian(models).model
         with models.workers(data, 1) as workers:
             guide = FirstSegmentation.of(data, topologies)
             model = model.update(expect(model, workers, guide=guide).statistics)
@@ -132,11 +133,11 @@ class GMMHMMClassifier(GaussianClassifier):
         emissions = emissions.update(np.array(statistics)).pruned()
         return self._train(replace(models, model=replace(model, emissions=emissions)), data)
 
-    def _train(self, models: GenerativeModels, data: TrainingSet) -> Outcome[GaussianEmissions]:
+    def _train(self, models: GenerativeModels, data: TrainingSet) -> Outcome[EmissionTable]:
         from .guarded_hmmlearn import GuardedGMMHMM
 
-        emissions = models.model.emissions
-        hmms = hmmlearn_bridge.write(models, GuardedGMMHMM, scaled=True)
+        emissions = as_gaussian(models).model.emissions
+        hmms = hmmlearn_bridge.write(as_gaussian(models), GuardedGMMHMM, scaled=True)
         pooled = emissions.prior.covariances[0].diagonal(0, 1, 2).ravel()
         jobs = (
             delayed(hmm.train)(
@@ -166,7 +167,7 @@ class GMMHMMClassifier(GaussianClassifier):
         """Each class's model, for frames in your own units."""
         from hmmlearn.hmm import GMMHMM
 
-        return hmmlearn_bridge.write(self._models, GMMHMM)
+        return hmmlearn_bridge.write(as_gaussian(self._models), GMMHMM)
 
 
 def _cluster_sums(

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._data.survey import Survey
 from ..._engine import hmmlearn_bridge
+from ..._engine.building import as_gaussian
 from ..._utils.fitting import all_or_nothing
 from ..calibration import Calibration
 from ..docstrings import with_shared_docs
@@ -126,4 +127,10 @@ class HMMClassifier(GaussianClassifier):
             A ``GaussianHMM`` for each label, or a ``GMMHMM`` if any state has a mixture.
         """
         check_is_fitted(self)
-        return dict(zip(self.classes_.tolist(), hmmlearn_bridge.write(self._models), strict=True))
+        return dict(
+            zip(
+                self.classes_.tolist(),
+                hmmlearn_bridge.write(as_gaussian(self._models)),
+                strict=True,
+            )
+        )

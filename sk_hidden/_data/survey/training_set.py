@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._utils.ragged import by_class, quantile
 from ..._utils.typing import Floats, Integers
+from ..columns import Column, Columns
 from ..scaling import Scaling
 from ..sequences import Sequences
 from .order import measure_order
@@ -33,26 +34,37 @@ class TrainingSet(NamedTuple):
     weights: Floats  # positive
     survey: Survey
     sample: Integers  # some sequences of every class, for estimates that don't need them all
+    columns: Columns
 
     @classmethod
     def of(
-        cls, sequences: Sequences, labels: Integers, weights: Floats, compress: bool = False
+        cls,
+        sequences: Sequences,
+        labels: Integers,
+        weights: Floats,
+        compress: bool = False,
+        columns: Columns | None = None,
     ) -> TrainingSet:
-        """Survey the data. Where there are no classes, give every sequence the label zero."""
+        """Survey the data. Where there are no classes, give every sequence the label zero.
+
+        Unless ``columns`` says otherwise, every feature is a real number.
+        """
+        columns = columns or (Column(),) * sequences.n_features
+        is_real = np.array([column.kind == "real" for column in columns])
         extremes = extremes_of(sequences)
         classes = by_class(labels)
         scaling = fit_scaling(sequences, weights, extremes, classes)
         sample = _sample(sequences, weights, extremes, classes, scaling)
-        if compress:
+        if compress and is_real.any():
             scaling = with_compression(scaling, sequences[sample], weights[sample])
         survey = Survey(
-            scaling,
+            scaling.only(is_real),
             float(quantile(sequences.lengths[:, None], weights, 0.5)[0]),
             float(quantile(sequences.lengths[:, None], weights, 0.1)[0]),
             float(weights @ sequences.lengths / len(classes)),
             measure_order(sequences[sample], labels[sample], weights[sample], scaling),
         )
-        return cls(sequences, labels, weights, survey, sample)
+        return cls(sequences, labels, weights, survey, sample, columns)
 
     @property
     def n_classes(self) -> int:
@@ -63,7 +75,17 @@ class TrainingSet(NamedTuple):
         kept = np.isin(self.labels, classes)
         sample = (kept.cumsum() - 1)[self.sample[kept[self.sample]]]
         labels = classes.searchsorted(self.labels[kept])
-        return TrainingSet(self.sequences[kept], labels, self.weights[kept], self.survey, sample)
+        return self._replace(
+            sequences=self.sequences[kept], labels=labels, weights=self.weights[kept], sample=sample
+        )
+
+    def of_features(self, features: Integers) -> TrainingSet:
+        """Keep these features (sorted), for a family that models only them."""
+        return self._replace(
+            sequences=self.sequences.of_features(features),
+            survey=self.survey._replace(scaling=self.survey.scaling.take(features)),
+            columns=tuple(self.columns[feature] for feature in features),
+        )
 
 
 def _sample(

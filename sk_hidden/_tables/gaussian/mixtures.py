@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._data.sequences import Chunk
 from ..._utils.ragged import log_shares, members, offsets_of, renumber, runs
-from ..._utils.typing import Floats, Integers
+from ..._utils.typing import Booleans, Floats, Integers
 from .algebra import TINY, Moments, Monomials, monomials, widest_deviation, with_present
+from .drawing import draw_frame
 from .scoring import FrameScorer, Mixtures, PairScorer, SameLag
 
 _FEWEST_FRAMES_TO_SPLIT = 4.0
@@ -78,6 +80,21 @@ class GaussianEmissions:
     def frames_per_score(self) -> float:
         """How many frames' densities a score holds, which sets how it scales with the units."""
         return 2.0 - self.conditioning if self.history else 1.0
+
+    @property
+    def pseudo_count(self) -> float:
+        return self.prior.pseudo_count
+
+    def log_jacobian(self, scale: Floats) -> float:
+        return float(-self.frames_per_score * np.log(scale).sum())
+
+    def embed(self, chunk: Chunk) -> Floats:
+        return chunk.frames
+
+    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
+        own, lag = self.owners == state, self.lags[state]
+        mixture = self.log_weights[own], self.means[own], self.covariances[own]
+        return draw_frame(*mixture, self.width, past[-lag] if 0 < lag <= len(past) else None, rng)
 
     @cached_property
     def first_component(self) -> Integers:
@@ -167,6 +184,12 @@ class GaussianEmissions:
     def counts(self, statistics: Floats) -> Floats:
         """Return the number of frames that each component got."""
         return statistics[:, 0] + (statistics[:, self.monomials(1).size] if self.history else 0.0)
+
+    def grown(
+        self, statistics: Floats, is_fed: Booleans, n_mix: Integers
+    ) -> tuple[GaussianEmissions, Integers]:
+        grown = self.split(self.counts(statistics) * is_fed, n_mix)
+        return grown, self.first_component[grown.owners]
 
     def split(self, counts: Floats, n_mix: Integers) -> GaussianEmissions:
         """Split each state's heaviest components, to at most double them, toward ``n_mix``."""

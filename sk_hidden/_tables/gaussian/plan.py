@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._data.survey import Survey, TrainingSet
 from ..._utils.typing import Integers
-from ..protocol import Settings, Shapes
+from ..protocol import Family, Settings, Shapes
 from ..sizes import check_size, or_auto
 from .mixtures import GaussianEmissions, Prior
 from .pooling import block_shape, pooled_prior
@@ -47,6 +47,9 @@ def plan_gaussians(
     units = np.arange(len(sizes)).repeat(sizes)
     blank = GaussianEmissions.blank(np.repeat(lags, sizes), units, kind, conditioning, prior)
     return blank, n_mix[units]
+
+
+GAUSSIAN = Family(GaussianEmissions, reads="real", is_joint=True, plan=plan_gaussians)
 
 
 def _n_mix(frames_per_state: float, block_size: int) -> int:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
-from ..._engine.building import Blueprint
+from ..._engine.building import Blueprint, as_gaussian
 from ..._engine.growth import grow
 from ..._engine.model import Model
 from ..._engine.structure import Structure
@@ -120,7 +120,7 @@ class EmbeddedTraining:
         self, settings: Settings, structure: Structure, inventory: Inventory, data: TrainingSet
     ) -> AcousticModel:
         topologies = unit_topologies(self.estimator, inventory, self.word_states)
-        model = Blueprint(topologies, structure, settings).blank(data)[0].model
+        model = as_gaussian(Blueprint(topologies, structure, settings).blank(data)[0]).model
         emissions, prior = model.emissions, model.emissions.prior
         if settings.shrinkage == "auto":
             # A rare unit's frames come from a few stretches, and tell less than their number.
