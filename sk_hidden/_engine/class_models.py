@@ -19,6 +19,7 @@ from .._utils.threads import ordered_map, serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph, _passes
 from ..trellis._topology import Layout, Topology
+from .bounds import Bounds
 from .model import Model, Scorers, TableT
 from .workers import Batch, Workers, worker_pool
 
@@ -41,6 +42,13 @@ class ClassModels(Generic[TableT]):
     topologies: list[Topology]
     end_state: str
     model: Model[TableT]
+    bounds: Bounds | None = None  # on each frame's score
+    offsets: Floats | None = None  # (n_classes,): added to each frame's score
+
+    @cached_property
+    def plain(self) -> ClassModels[TableT]:
+        """The same models with their raw scores: neither bounded nor offset."""
+        return replace(self, bounds=None, offsets=None)
 
     @cached_property
     def layout(self) -> Layout:
@@ -89,7 +97,23 @@ class ClassModels(Generic[TableT]):
 
     def frame_scores(self, chunk: Chunk) -> Floats:
         """Return the score of each scaled frame in each state, (n_frames, n_all_states)."""
-        return self.scorers.emissions.score(chunk)
+        scores = self._bounded(self.scorers.emissions.score(chunk))
+        if self.offsets is not None:
+            scores += self.offsets.repeat(self.layout.n_states)
+        return scores
+
+    def _bounded(self, scores: Floats) -> Floats:
+        if self.bounds:
+            self.bounds.apply(scores)
+        return scores
+
+    @cached_property
+    def frames_per_chunk(self) -> int:
+        """How many frames to score at once, so that their tables stay in the cache."""
+        widest = max(int(self.first_state[-1]), len(self.scaling.center))
+        if self.model.transitions is not None and self.model.transitions.history:
+            widest = max(widest, int(self.layout.first_arc[-1]))
+        return max(256, _SCORES_PER_CHUNK // widest)
 
     def advance(self, chunk: Chunk, state: Floats | None = None) -> Floats:
         """Carry every class's nodes over a scaled chunk; return (n_sequences, n_all_states)."""
@@ -112,10 +136,7 @@ class ClassModels(Generic[TableT]):
     @serial_blas
     def scores(self, sequences: Sequences, n_jobs: int | None = 1) -> Scores:
         """Score scaled frames against every class, a chunk at a time."""
-        widest = max(self.graph.n_nodes, sequences.n_features)
-        if self.model.transitions is not None and self.model.transitions.history:
-            widest = max(widest, self.layout.first_arc[-1])
-        max_frames, history = max(256, _SCORES_PER_CHUNK // widest), self.model.history
+        max_frames, history = self.frames_per_chunk, self.model.history
 
         def score(batch: slice) -> Scores:
             state = None
@@ -139,7 +160,7 @@ class ClassModels(Generic[TableT]):
             scorers = self.model.scorers(batch.states, batch.arcs)
             graph = scorers.with_starts(self.graphs[batch.group])
             chunk = self.scaling.pack(batch.sequences, self.model.history)
-            tables = scorers.emissions.score(chunk), scorers.arc_scores(chunk)
+            tables = self._bounded(scorers.emissions.score(chunk)), scorers.arc_scores(chunk)
             paths = _passes.best_paths(graph, *tables, chunk.offsets, lenient=True)
             return np.split(paths.nodes, chunk.offsets[1:-1])
 
@@ -151,11 +172,12 @@ class ClassModels(Generic[TableT]):
         """Return the models of these classes, in this order."""
         topologies = [self.topologies[label] for label in classes]
         model = self.model.take(*self.layout.columns(classes))
-        return replace(self, topologies=topologies, model=model)
+        offsets = None if self.offsets is None else self.offsets[classes]
+        return replace(self, topologies=topologies, model=model, offsets=offsets)
 
     @staticmethod
     def concatenate(parts: Sequence[ClassModels[TableT]]) -> ClassModels[TableT]:
-        """Join models that share their scaling."""
+        """Join models that share their scaling. Their offsets are not comparable, and go."""
         topologies = [topology for part in parts for topology in part.topologies]
         model = Model.concatenate([part.model for part in parts])
-        return replace(parts[0], topologies=topologies, model=model)
+        return replace(parts[0], topologies=topologies, model=model, offsets=None)
