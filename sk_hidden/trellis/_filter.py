@@ -44,9 +44,8 @@ def _filter(
         for frame in range(offsets[sequence], offsets[sequence + 1]):
             if frame < len(arc_scores):
                 for arc in range(len(weights)):
-                    weights[arc] = (
-                        graph.log_weights[arc] + arc_scores[frame, graph.arc_columns[arc]]
-                    )
+                    column = graph.arc_columns[arc]
+                    weights[arc] = graph.log_weights[arc] + arc_scores[frame, column]
             top = -np.inf
             for node in range(len(previous)):
                 value = graph.log_start[node]

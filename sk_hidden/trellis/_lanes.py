@@ -6,7 +6,7 @@ where scalar code would hold a float.
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Self
+from typing import Protocol, Self, cast
 
 from llvmlite import ir
 from numba import types
@@ -68,10 +68,10 @@ def _spread(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
 def _define(function: Callable, emit: Callable[..., ir.Value]) -> None:
     """Let kernels call ``function`` on two ``Lanes``; ``emit`` writes its instructions."""
 
-    @intrinsic
-    def apply(_: object, left: _LanesType, right: _LanesType) -> _Intrinsic:
+    def typed(_: object, left: _LanesType, right: _LanesType) -> _Intrinsic:
         return _LANES(left, right), lambda context, builder, _, values: emit(builder, *values)
 
+    apply = cast(Callable, intrinsic(typed))
     overload(function)(
         lambda a, b: (lambda a, b: apply(a, b)) if a is _LANES and b is _LANES else None
     )
@@ -83,17 +83,18 @@ _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.truediv, ir.IRBuilder.fdiv)
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
-if TYPE_CHECKING:
 
-    class Lanes:
-        def __add__(self, other: Self) -> Self: ...
-        def __sub__(self, other: Self) -> Self: ...
-        def __mul__(self, other: Self) -> Self: ...
-        def __truediv__(self, other: Self) -> Self: ...
-        def __gt__(self, other: Self) -> bool: ...
+class Lanes(Protocol):
+    """What a kernel can do with them, as far as a type checker needs to know."""
+
+    def __add__(self, other: Self) -> Self: ...
+    def __sub__(self, other: Self) -> Self: ...
+    def __mul__(self, other: Self) -> Self: ...
+    def __truediv__(self, other: Self) -> Self: ...
+    def __gt__(self, other: Self) -> bool: ...
 
 
 # ``load(array, row)`` and ``store(array, row, lanes)`` take a C-ordered (n_rows, N_LANES) array.
-load: "Callable[[Floats, int], Lanes]" = intrinsic(_load)
-store: "Callable[[Floats, int, Lanes], None]" = intrinsic(_store)
-fill: "Callable[[float], Lanes]" = intrinsic(_fill)
+load = cast(Callable[[Floats, int], Lanes], intrinsic(_load))
+store = cast(Callable[[Floats, int, Lanes], None], intrinsic(_store))
+fill = cast(Callable[[float], Lanes], intrinsic(_fill))
