@@ -3,28 +3,23 @@
 from __future__ import annotations
 
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from abc import abstractmethod
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .._data.sequences import Sequences
 from .._data.survey import Survey, TrainingSet
-from .._data.validation import check_labels, check_sequences
+from .._data.validation import check_labels
 from .._engine.building import Outcome
 from .._engine.class_models import ClassModels
 from .._engine.model import TableT
 from .._engine.structure import (
     Structure,
-    in_order,
     make_topologies,
     per_class,
     per_class_constraint,
@@ -33,12 +28,13 @@ from .._engine.structure import (
 from .._engine.training import Schedule
 from .._engine.workers import sending_once
 from .._utils.fitting import all_or_nothing
-from .._utils.sklearn import Interval, StrOptions, check_sample_weight
+from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import serial_blas
 from .._utils.typing import Array, Floats, Integers
 from ..trellis._topology import Topology
 from .calibration import Calibration
 from .lengths import LengthModel, tally
+from .probabilistic import ProbabilisticClassifier
 
 _SHARED_SETTINGS = (
     "end_state",
@@ -55,7 +51,7 @@ _SHARED_SETTINGS = (
 )
 
 
-class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT]):
+class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     """A model for each class, on the shared trellis.
 
     A subclass says how to start (``_build``), how to carry on (``_train``), and how many
@@ -63,26 +59,17 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+        **ProbabilisticClassifier._parameter_constraints,
         "n_states": per_class_constraint(),
         "topology": [StrOptions({"auto", "linear", "left-right", "ergodic"}), "array-like"],
         "end_state": [StrOptions({"last", "any"})],
-        "priors": [StrOptions({"empirical", "uniform"}), "array-like", Mapping],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
         "tol": [Interval(Real, 0, None, closed="left")],
         "warm_start": ["boolean"],
-        "n_jobs": [Integral, None],
-        "random_state": ["random_state"],
-        "verbose": ["verbose"],
     }
     _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states",)
     _paper_setting: ClassVar[dict[str, Any]]
     _models: ClassModels[TableT]
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's arguments untouched, as scikit-learn requires."""
-        for name, value in arguments.items():
-            if name != "self":
-                setattr(self, name, value)
 
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
@@ -153,7 +140,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
                 data = self._on_the_fitted_scale(data)
                 outcome = self._carry_on(classes, tallies, data)
             else:
-                self._set_classes(classes, tallies)
+                self._set_tallies(classes, tallies)
                 self._survey, self._settings = data.survey, self._shared_settings()
                 outcome = self._train_afresh(data, np.arange(len(classes)))
             models = outcome.models
@@ -174,36 +161,15 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
     def _check_training_set(
         self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool
     ) -> tuple[Array, TrainingSet]:
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None."
-            )
-        y = check_labels(y)
-        sequences = check_sequences(self, X, reset=reset, y=y)
-        weights = check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
-        if not (used := weights > 0).any():
-            raise ValueError("Every sample weight is zero.")
-        # Weights count sequences, but ones that add up to one don't mean that there is only one.
-        weights = weights / min(1.0, weights[used].mean())
-        classes, labels = np.unique(y[used], return_inverse=True)
-        return classes, TrainingSet.of(sequences[used], labels, weights[used], self._compresses())
+        given = self._check_labelled(X, y, sample_weight, reset)
+        return given.classes, TrainingSet.of(
+            given.sequences, given.labels, given.weights, self._compresses()
+        )
 
-    def _set_classes(self, classes: Array, tallies: Floats) -> None:
-        counts = tallies[:, 0].copy()
-        self.classes_, self.class_count_, self._tallies = classes, counts, tallies
+    def _set_tallies(self, classes: Array, tallies: Floats) -> None:
+        self._set_classes(classes, tallies[:, 0].copy())
+        self._tallies = tallies
         self._length_model = LengthModel.of(tallies) if self._uses_length() else None
-        self.class_prior_ = self._class_prior(classes, counts)
-
-    def _class_prior(self, classes: Array, counts: Floats) -> Floats:
-        if isinstance(self.priors, str):
-            priors = counts if self.priors == "empirical" else np.ones(len(counts))
-        else:
-            priors = np.asarray(in_order("priors", self.priors, classes), dtype=float)
-            if priors.shape != counts.shape or (priors < 0).any() or not 0 < priors.sum() < np.inf:
-                raise ValueError(
-                    f"priors must be {len(counts)} non-negative numbers, one for each class."
-                )
-        return priors / priors.sum()
 
     def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome[TableT]:
         """Train the classes at these places in ``classes_``, whose sequences ``data`` holds."""
@@ -253,7 +219,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
         all_tallies = np.zeros((len(classes), tallies.shape[1]))
         all_tallies[classes.searchsorted(known)] = self._tallies
         all_tallies[classes.searchsorted(given)] = tallies
-        self._set_classes(classes, all_tallies)
+        self._set_tallies(classes, all_tallies)
 
         is_given, is_known = np.isin(known, given), np.isin(given, known)
         outcomes = []
@@ -279,20 +245,10 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_models")
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        return tags
-
     @property
     def n_states_(self) -> Integers:
         """The number of states that each class got."""
         return self._models.layout.n_states
-
-    def _check_input(self, X: Any) -> Sequences:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        return check_sequences(self, X, reset=False)
 
     def class_scores(self, X: Any) -> Floats:
         """Return each class model's raw score, with no prior and no scaling. Higher is better.
@@ -327,59 +283,19 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
         sequences = self._check_input(X)
         return self._class_scores(sequences).max(axis=1) / sequences.lengths
 
-    def _log_proba(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
-        """Turn comparable class scores into log probabilities."""
+    def _weigh(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
+        """Turn comparable class scores into evidence."""
         evidence = self._calibration.apply(scores, lengths)
         if has_ended and self._length_model is not None:
             evidence += self._length_model.evidence(lengths)
-        # A prior of zero stays finite, so that the odds of two classes always are.
-        logits = np.log(np.maximum(self.class_prior_, 1e-300)) + np.where(
-            self.class_prior_ > 0, evidence, -1e300
-        )
-        logits -= logits.max(axis=1, keepdims=True)
-        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+        return evidence
 
-    def _predict_log_proba(self, sequences: Sequences) -> Floats:
+    def _log_proba(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
+        return self._with_priors(self._weigh(scores, lengths, has_ended))
+
+    def _evidence(self, sequences: Sequences) -> Floats:
         scores = self._models.scores(sequences, self.n_jobs).comparable
-        return self._log_proba(scores, sequences.lengths)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of :meth:`predict_proba`, without its underflow."""
-        return self._predict_log_proba(self._check_input(X))
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return class probabilities, from calibrated scores and the priors.
-
-        Parameters
-        ----------
-        X : list of array-like of shape (n_frames, n_features)
-            The sequences.
-
-        Returns
-        -------
-        ndarray of shape (n_sequences, n_classes)
-        """
-        return np.exp(self.predict_log_proba(X))
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return log probabilities, or with two classes, the log odds of the second."""
-        log_proba = self.predict_log_proba(X)
-        return log_proba[:, 1] - log_proba[:, 0] if len(self.classes_) == 2 else log_proba
-
-    def predict(self, X: Any) -> Array:
-        """Return the most probable class of each sequence.
-
-        Parameters
-        ----------
-        X : list of array-like of shape (n_frames, n_features)
-            The sequences.
-
-        Returns
-        -------
-        ndarray of shape (n_sequences,)
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        return self._weigh(scores, sequences.lengths)
 
     def align(self, X: Any, y: ArrayLike | None = None) -> list[Integers]:
         """Return the best state path of each sequence through its class.
@@ -397,15 +313,7 @@ class BaseSequenceClassifier(ClassifierMixin, BaseEstimator, ABC, Generic[TableT
         """
         sequences = self._check_input(X)
         if y is None:
-            labels = self._predict_log_proba(sequences).argmax(axis=1)
+            labels = self._with_priors(self._evidence(sequences)).argmax(axis=1)
         elif len(labels := self._places(check_labels(y))) != len(sequences):
             raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
         return self._models.align(sequences, labels, self.n_jobs)
-
-    def _places(self, labels: Array) -> Integers:
-        """Return where each label is in ``classes_``."""
-        place_of = {label: place for place, label in enumerate(self.classes_.tolist())}
-        try:
-            return np.array([place_of[label] for label in labels.tolist()], dtype=np.intp)
-        except KeyError as error:
-            raise ValueError(f"The label {error} is not one of classes_.") from None

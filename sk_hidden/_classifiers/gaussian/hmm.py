@@ -109,7 +109,7 @@ class HMMClassifier(GaussianClassifier):
         with all_or_nothing(self):
             strength = 1.0 if self.shrinkage == "auto" else float(self.shrinkage)
             self._models = hmmlearn_bridge.read(ordered, self.end_state, strength, self.reg_covar)
-            self._set_classes(np.array(list(ordered)), np.tile([1.0, 0.0, 0.0], (len(ordered), 1)))
+            self._set_tallies(np.array(list(ordered)), np.tile([1.0, 0.0, 0.0], (len(ordered), 1)))
             self._settings = self._shared_settings()
             self._survey = Survey(self._models.scaling, 0.0, 0.0, 0.0, 0.0)
             self._calibration, self._fitted_on_table = Calibration(), False
