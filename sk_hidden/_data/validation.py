@@ -1,247 +1,247 @@
-"""From the layouts that users bring to :class:`Sequences`. Nothing else knows them."""
+"""Checking ``X`` for an estimator, against what that estimator saw in ``fit``."""
 
 import warnings
+from collections.abc import Sized
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, validate_data
 
-from .._utils.typing import Array
+from .._utils.typing import Array, Integers, SequencesLike
+from .labels import TAGGER_ADVICE, check_labels
+from .layouts import Layout, Rows, as_frames, find_layout
+from .names import Names, check_names
+from .padding import NEVER, PaddingFilter, Runs, Scan, shortest_zero_padding, without_ends
 from .sequences import Sequences
 
-_VALUES_PER_SCAN = 2**17
+__all__ = ["Input", "check_input", "check_labels", "check_sequences", "padding_filter"]
+
+
+class Input(NamedTuple):
+    """Checked sequences, and what it takes to line results by frame up with the user's ``X``."""
+
+    sequences: Sequences
+    items: SequencesLike  # each sequence as it was given
+    n_leading: Integers  # (n_sequences,): frames of padding that were dropped from the start
 
 
 def check_sequences(
-    estimator: BaseEstimator, X: Any, *, reset: bool, y: Any = None, allow_nan: bool = False
+    estimator: BaseEstimator,
+    X: SequencesLike,
+    *,
+    reset: bool,
+    y: Sized | None = None,
+    allow_nan: bool = False,
+    zero_padding: bool = True,
 ) -> Sequences:
-    """Validate ``X`` for an estimator, as ``validate_data`` does for tables.
+    """Validate ``X`` for an estimator, as ``validate_data`` does for tables, and drop padding.
 
-    With ``reset``, as in ``fit``, this records the width, the column names and whether ``X``
-    was a plain table; without, it holds ``X`` to them. ``y`` is only counted.
+    With ``reset``, as in ``fit``, this records the width, the column names, what the rows of a
+    2-D ``X`` were, and whether zero frames are padding, which without ``zero_padding`` they
+    never are. Otherwise it holds ``X`` to that record. ``y`` is only counted.
     """
-    expects_series = not reset and not estimator._fitted_on_table and estimator.n_features_in_ == 1
-    X = _unmasked(X)
-    items = _items(X, expects_series)
-    if items is None:
-        sequences = _read_table(estimator, X, reset, y, allow_nan)
+    options = {"reset": reset, "allow_nan": allow_nan, "zero_padding": zero_padding}
+    return check_input(estimator, X, y=y, **options).sequences
+
+
+def check_input(
+    estimator: BaseEstimator,
+    X: SequencesLike,
+    *,
+    reset: bool,
+    y: Sized | None = None,
+    allow_nan: bool = False,
+    zero_padding: bool = True,
+) -> Input:
+    """Do as :func:`check_sequences`, and also say where the sequences came from."""
+    is_univariate = not reset and estimator.n_features_in_ == 1
+    fitted_rows = None if reset else _fitted_rows(estimator)
+    layout = find_layout(X, fitted_rows, reset=reset, univariate=is_univariate)
+    if layout.rows == "frames":
+        sequences = _read_table(estimator, layout, reset, allow_nan)
+        n_leading: Integers = np.zeros(len(sequences), dtype=np.intp)
+        if reset:
+            estimator._zero_padding = NEVER
     else:
-        sequences = _read_items(estimator, items, reset)
-        sequences = _trim_padding(sequences, allow_nan)
-        if y is not None and _count(y) != len(sequences):
-            raise ValueError(
-                f"Found inconsistent numbers of samples: {len(sequences)} sequences in X and "
-                f"{_count(y)} entries in y. Give one for each sequence."
-            )
+        sequences = _read_items(estimator, layout, reset)
+        sequences, n_leading = _trim_padding(
+            estimator, sequences, layout.names, reset, allow_nan, zero_padding
+        )
+    if y is not None:
+        _check_count(sequences, len(y), may_be_stacked=layout.rows is not None)
     if reset:
         estimator._fitted_on_table = sequences.is_table
+        estimator._fitted_on_rows = layout.rows == "series"
         _warn_if_ambiguous(sequences)
-    return sequences
+    return Input(sequences, layout.items, n_leading)
 
 
-def _count(y: Any) -> int:
-    return len(y if hasattr(y, "__len__") else np.atleast_1d(y))
+def padding_filter(estimator: BaseEstimator, *, zero_padding: bool = True) -> PaddingFilter:
+    """Return what drops from a stream the padding that :func:`check_sequences` would."""
+    shortest = _zero_padding(estimator) if zero_padding else NEVER
+    return PaddingFilter(estimator.n_features_in_, shortest)
 
 
-def check_labels(y: Any) -> Array:
-    """Return class labels as a 1-D array, of the type that they were given in."""
-    # scikit-learn would turn pandas' nullable integers and booleans into floats.
-    y = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
-    assert_all_finite(y, input_name="y")
-    with warnings.catch_warnings():
-        # A few examples of many classes is ordinary here, and no sign of a regression target.
-        warnings.filterwarnings("ignore", "The number of unique classes")
-        try:
-            check_classification_targets(y)
-        except TypeError as error:
-            raise ValueError("y has missing labels, or labels of mixed types.") from error
-    return y
+# An estimator that was imported from hmmlearn, or saved by release 0.1, has no record of these.
 
 
-def _unmasked(values: Any) -> Any:
-    return np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
+def _zero_padding(estimator: BaseEstimator) -> int:
+    return getattr(estimator, "_zero_padding", NEVER)
 
 
-def _items(X: Any, expects_series: bool) -> Any:
-    """Return the sequences in ``X``, or None where it is for scikit-learn to judge as a table."""
-    if isinstance(X, Sequences):
-        return X
-    if issparse(X) or hasattr(X, "columns"):
-        return None
-    if isinstance(X, list | tuple):
-        # Nested lists of numbers are a table, unless they are ragged or were so in fit.
-        is_nested = all(isinstance(row, list | tuple) and row and np.isscalar(row[0]) for row in X)
-        if (
-            X
-            and is_nested
-            and len(set(map(len, X))) == 1
-            and not (expects_series and len(X[0]) > 1)
-        ):
-            return None
-        return None if X and isinstance(X[0], int | float | np.number) else X
-    array = np.asarray(X)
-    if array.ndim == 0:
-        raise ValueError(f"X must be a list of sequences, not {type(X).__name__}.")
-    return array if array.ndim >= 3 or (array.ndim == 1 and array.dtype == object) else None
+def _fitted_rows(estimator: BaseEstimator) -> Rows:
+    if estimator._fitted_on_table:
+        return "frames"
+    return "series" if getattr(estimator, "_fitted_on_rows", False) else None
+
+
+def _check_count(sequences: Sequences, n_labels: int, may_be_stacked: bool) -> None:
+    if n_labels == len(sequences):
+        return
+    if may_be_stacked:
+        found = f"{len(sequences)} rows"
+        advice = "If X is stacked frames, pass split_sequences(X, lengths) instead."
+    else:
+        found, advice = f"{len(sequences)} sequences", "Give one for each sequence."
+        if n_labels == sequences.lengths.sum():
+            advice += f" {TAGGER_ADVICE}"
+    raise ValueError(
+        f"Found inconsistent numbers of samples: {found} in X and {n_labels} entries in y. {advice}"
+    )
 
 
 def _read_table(
-    estimator: BaseEstimator, X: Any, reset: bool, y: Any, allow_nan: bool
+    estimator: BaseEstimator, layout: Layout, reset: bool, allow_nan: bool
 ) -> Sequences:
-    if not reset and not estimator._fitted_on_table and not issparse(X):
+    X = layout.items
+    if not reset and not estimator._fitted_on_table and not hasattr(X, "nnz"):
         raise ValueError(
             f"{type(estimator).__name__} was fitted on sequences, but X is a single array or "
             "table. If it is one sequence, wrap it in a list: [X]. If its rows are univariate "
             "series, pass X[..., None]."
         )
-    if hasattr(X, "columns") and X.shape[0] and np.ndim(np.asarray(X[:1]).flat[0]):
-        raise ValueError("X is a table whose cells hold sequences. Pass that column alone.")
-    table = validate_data(
-        estimator, X, reset=reset, ensure_all_finite=False, dtype=[np.float64, np.float32]
-    )
-    if y is not None and _count(y) != len(table):
-        raise ValueError(
-            f"Found inconsistent numbers of samples: {len(table)} rows in X and {_count(y)} "
-            "entries in y. If X is stacked frames, pass split_sequences(X, lengths) instead."
-        )
+    options = {"ensure_all_finite": False, "dtype": [np.float64, np.float32]}
+    if layout.names is None or hasattr(X, "iloc"):
+        if layout.names is not None and X.size:
+            as_frames(X[:1], 0)  # names a column that is not numbers
+        table = validate_data(estimator, X, reset=reset, **options)
+    else:
+        table = check_array(as_frames(X, 0), **options)
+        _check_columns(estimator, Sequences.from_arrays([table]), layout.names, reset)
     invalid = np.isinf(table) if allow_nan else ~np.isfinite(table)
     if invalid.any():
         index = int(invalid.any(axis=1).argmax())
-        _refuse_invalid(table[index, None], index, allow_nan)
+        _refuse_invalid(table[index, None], index, layout.names, allow_nan)
     return replace(Sequences.from_arrays(table[:, None, :]), is_table=True)
 
 
-def _read_items(estimator: BaseEstimator, items: Any, reset: bool) -> Sequences:
+def _read_items(estimator: BaseEstimator, layout: Layout, reset: bool) -> Sequences:
+    items = layout.items
     if len(items) == 0:
         raise ValueError("X holds no sequences.")
     if isinstance(items, Sequences):
-        sources = np.fromiter(map(_as_frames, items.sources, range(len(items))), dtype=object)
-        sequences, first = replace(items, sources=sources), sources[0]
+        sources = np.fromiter(map(as_frames, items.sources, range(len(items))), dtype=object)
+        sequences = replace(items, sources=sources)
     else:
-        sequences = Sequences.from_arrays(map(_as_frames, items, range(len(items))))
-        first = items[0] if hasattr(items[0], "columns") else sequences.sources[0]
-        _check_same_columns(items)
-    has_names = hasattr(first, "columns") or hasattr(estimator, "feature_names_in_")
-    _check_widths(sequences, estimator, reset, by_name=hasattr(first, "columns"))
-    if reset or has_names:  # slow, and otherwise it would only repeat the check of widths
-        validate_data(estimator, first, reset=reset, skip_check_array=True)
+        sequences = Sequences.from_arrays(map(as_frames, items, range(len(items))))
+    _check_columns(estimator, sequences, layout.names, reset)
     return sequences
 
 
-def _as_frames(item: Any, index: int) -> Array:
-    """Return one sequence as real numbers of shape (n_frames, n_features), uncopied if it can."""
-    frames = item
-    if type(item) is not np.ndarray:
-        if isinstance(item, str | bytes) or hasattr(item, "__fspath__"):
-            raise ValueError(
-                f"Sequence {index} is text or a path, not numbers. For audio files, put "
-                "sk_hidden.preprocessing.MFCC() first in a pipeline."
-            )
-        item = _unmasked(item)
-        try:
-            frames = item.to_numpy() if hasattr(item, "to_numpy") else np.asarray(item)
-        except ValueError as error:
-            raise ValueError(f"Sequence {index} has frames of different widths.") from error
-    if frames.ndim == 1:
-        frames = frames[:, None]
-    if frames.ndim != 2:
-        raise ValueError(
-            f"Sequence {index} has shape {frames.shape}; expected (n_frames, n_features)."
-        )
-    if frames.size == 0:
-        raise ValueError(f"Sequence {index} is empty: its shape is {frames.shape}.")
-    if frames.dtype.kind in "fiub":
-        return frames
-    try:
-        return check_array(
-            item if hasattr(item, "columns") else frames, dtype=np.float64, ensure_all_finite=False
-        )
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"Sequence {index} must hold real numbers: {error}") from error
-
-
-def _check_same_columns(items: Any) -> None:
-    first = None
-    for index, item in enumerate(items):
-        columns = getattr(item, "columns", None)
-        if columns is None or columns is first:
-            continue
-        if first is None:
-            first, names = columns, list(columns)
-        elif (others := np.asarray(columns).tolist()) != names:
-            raise ValueError(
-                f"Sequence {index} has the columns {others}, but those before it have {names}. "
-                "All need the same columns in the same order."
-            )
-
-
-def _check_widths(
-    sequences: Sequences, estimator: BaseEstimator, reset: bool, by_name: bool
+def _check_columns(
+    estimator: BaseEstimator, sequences: Sequences, names: Names | None, reset: bool
 ) -> None:
+    # Wrong names say more than a wrong width does, but a mere warning about names says less.
+    if by_name := names is not None and hasattr(estimator, "feature_names_in_"):
+        check_names(estimator, names, reset=reset)
     widths = [source.shape[1] for source in sequences.sources]
-    # Named columns get a better message from validate_data, which lists the names.
-    by_name = by_name and hasattr(estimator, "feature_names_in_")
-    expected = widths[0] if reset or by_name else estimator.n_features_in_
-    if widths.count(expected) == len(widths):
-        return
-    index = next(index for index, width in enumerate(widths) if width != expected)
-    message = (
-        f"Sequence {index} has {widths[index]} features, but {type(estimator).__name__} is "
-        f"expecting {expected} features as input."
-    )
-    lengths = sequences.lengths
-    if (lengths == (lengths[0] if reset else expected)).all():
-        message += " If the arrays are (channels, time), transpose each sequence."
-    raise ValueError(message)
+    if reset:
+        estimator.n_features_in_ = widths[0]
+    expected = estimator.n_features_in_
+    if widths.count(expected) < len(widths):
+        index = next(index for index, width in enumerate(widths) if width != expected)
+        message = (
+            f"Sequence {index} has {widths[index]} features, but {type(estimator).__name__} is "
+            f"expecting {expected} features as input."
+        )
+        lengths = sequences.lengths
+        if (lengths == (lengths[0] if reset else expected)).all():
+            message += " If the arrays are (channels, time), transpose each sequence."
+        raise ValueError(message)
+    if not by_name:
+        check_names(estimator, names, reset=reset)
 
 
-def _trim_padding(sequences: Sequences, allow_nan: bool) -> Sequences:
-    """Drop trailing all-NaN frames, and refuse any other value that isn't finite."""
-    stops = sequences.stops.copy()
-    max_frames = max(1, _VALUES_PER_SCAN // sequences.n_features)
-    suspects = {
-        (batch.start, batch.stop)
-        for batch, piece in sequences.walk(max_frames)
-        if not np.isfinite(np.concatenate(list(piece))).all()
-    }
-    for first, last in sorted(suspects):
-        for index in range(first, last):
-            frames = sequences[index]
-            real = np.flatnonzero(~np.isnan(frames).all(axis=1))
-            if len(real) == 0:
-                raise ValueError(
-                    f"Sequence {index} is empty: it holds only NaN, which not even Interpolate "
-                    "can fill."
-                )
-            stops[index] -= len(frames) - real[-1] - 1
-            _refuse_invalid(frames[: real[-1] + 1], index, allow_nan)
+def _trim_padding(
+    estimator: BaseEstimator,
+    sequences: Sequences,
+    names: Names | None,
+    reset: bool,
+    allow_nan: bool,
+    zero_padding: bool,
+) -> tuple[Sequences, Integers]:
+    """Return the sequences without padding, and how many frames each lost from its start."""
+    find_zeros = zero_padding and (reset or _zero_padding(estimator) != NEVER)
+    scan = Scan.of(sequences, find_zeros=find_zeros, allow_nan=allow_nan)
+    n_leading: Integers = np.zeros(len(sequences), dtype=np.intp)
+    if len(scan.blank) or len(scan.refused):
+        sequences = _trim_blanks(sequences, scan, names, allow_nan)
+        if len(scan.zero):  # their places have moved
+            scan = Scan.of(sequences, find_zeros=True, allow_nan=True)
     # The frames before a view are read too, so they must be as sound as its own.
     if sequences.starts.any():
-        _check_pasts(sequences, allow_nan)
-    return replace(sequences, stops=stops)
+        _check_pasts(sequences, names, allow_nan)
+    if reset or len(scan.zero):
+        zeros = Runs.at(scan.zero, sequences.lengths)
+        # Zeros that follow real frames of the same recording are not its start.
+        zeros = zeros._replace(leading=zeros.leading * (sequences.starts == 0))
+        if reset:
+            shortest = shortest_zero_padding(sequences, zeros) if zero_padding else NEVER
+            estimator._zero_padding = shortest
+        if estimator._zero_padding != NEVER:
+            n_leading, n_trailing = zeros.at_least(estimator._zero_padding)
+            sequences = without_ends(sequences, n_leading, n_trailing)
+    return sequences, n_leading
 
 
-def _check_pasts(sequences: Sequences, allow_nan: bool) -> None:
+def _trim_blanks(
+    sequences: Sequences, scan: Scan, names: Names | None, allow_nan: bool
+) -> Sequences:
+    """Drop trailing all-NaN frames, and refuse any other value that isn't allowed."""
+    lengths = sequences.lengths
+    blanks = Runs.at(scan.blank, lengths)
+    if (is_empty := blanks.total == lengths).any():
+        raise ValueError(f"Sequence {is_empty.argmax()} is empty: it holds only NaN.")
+    is_refused = Runs.at(scan.refused, lengths).total > 0
+    if not allow_nan:
+        is_refused |= blanks.total > blanks.trailing
+    sequences = replace(sequences, stops=sequences.stops - blanks.trailing)
+    if is_refused.any():
+        index = int(is_refused.argmax())
+        _refuse_invalid(sequences[index], index, names, allow_nan)
+    return sequences
+
+
+def _check_pasts(sequences: Sequences, names: Names | None, allow_nan: bool) -> None:
     checked: dict[int, int] = {}
     for index, (source, start) in enumerate(zip(sequences.sources, sequences.starts, strict=True)):
         done = checked.get(id(source), 0)
         if start > done:
-            _refuse_invalid(source[done:start], index, allow_nan, first_frame=done - start)
+            _refuse_invalid(source[done:start], index, names, allow_nan, first_frame=done - start)
             checked[id(source)] = start
 
 
-def _refuse_invalid(frames: Array, index: int, allow_nan: bool, first_frame: int = 0) -> None:
+def _refuse_invalid(
+    frames: Array, index: int, names: Names | None, allow_nan: bool, first_frame: int = 0
+) -> None:
     invalid = np.isinf(frames) if allow_nan else ~np.isfinite(frames)
     if not invalid.any():
         return
-    frame, feature = np.argwhere(invalid)[0]
-    where = f"at frame {first_frame + frame}, feature {feature}"
+    frame, feature = np.argwhere(invalid)[0].tolist()
+    where = f"at frame {first_frame + frame}, feature {names[feature] if names else feature!r}"
     if np.isnan(frames[frame, feature]):
         raise ValueError(
             f"Sequence {index} contains NaN {where}. Fill gaps with "
@@ -265,4 +265,4 @@ def _warn_if_ambiguous(sequences: Sequences) -> None:
         )
     else:
         return
-    warnings.warn(message, DataConversionWarning, stacklevel=4)
+    warnings.warn(message, DataConversionWarning, stacklevel=5)

@@ -5,9 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.base import BaseSequenceClassifier
+from .._data.layouts import as_frames
+from .._data.names import check_names, column_names
+from .._data.validation import padding_filter
 from .._engine.class_models import ClassModels
 from .._tables.protocol import Table
 from .._utils.pipelines import unwrap
@@ -17,9 +20,14 @@ from ..preprocessing._audio import to_mono
 
 
 class FrameStream:
-    """One sequence on its way through a pipeline's transformers, up to its classifier."""
+    """One sequence on its way through a pipeline's transformers, up to its classifier.
 
-    def __init__(self, model: Estimator, sample_rate: float | None = None) -> None:
+    Without ``zero_padding``, as in an endless stream, zero frames are never taken for padding.
+    """
+
+    def __init__(
+        self, model: Estimator, sample_rate: float | None = None, *, zero_padding: bool = True
+    ) -> None:
         transformers, self.classifier = unwrap(model)
         if not isinstance(self.classifier, BaseSequenceClassifier):
             raise ValueError(
@@ -38,7 +46,7 @@ class FrameStream:
         self._takes_audio = isinstance(self._steps[0], MFCC)
         if sample_rate is not None and not self._takes_audio:
             raise ValueError("sample_rate is for a model that begins with MFCC.")
-        self._sample_rate = sample_rate
+        self._sample_rate, self._zero_padding = sample_rate, zero_padding
         self._takes_nan = [get_tags(step).input_tags.allow_nan for step in self._steps]
         self.reset()
 
@@ -50,7 +58,11 @@ class FrameStream:
             for place, step in enumerate(self._steps[:-1])
         ]
         self.models: ClassModels[Table] = self.classifier._models
-        self._n_blank = 0
+        self._padding_filters = {
+            place: padding_filter(step, zero_padding=self._zero_padding)
+            for place, step in enumerate(self._steps)
+            if not isinstance(step, MFCC)
+        }
         self._is_open = True
 
     def update(self, chunk: ArrayLike) -> Floats:
@@ -80,9 +92,9 @@ class FrameStream:
             chunk = _by_name(chunk, first.feature_names_in_)
         if hasattr(chunk, "to_frame") and first.n_features_in_ > 1:
             chunk = chunk.to_frame().T  # a table's row
-        if hasattr(chunk, "columns"):
-            validate_data(first, chunk, reset=False, skip_check_array=True)
-            chunk = chunk.astype(float) if hasattr(chunk, "iloc") else chunk
+        if (names := column_names(chunk)) is not None:
+            check_names(first, names, reset=False)
+            chunk = as_frames(chunk, 0) if len(chunk) else np.empty((0, len(names)))
         frames = np.ma.filled(np.asanyarray(chunk, dtype=float), np.nan)
         if frames.ndim < 2 and (
             first.n_features_in_ == 1 or frames.size in (0, first.n_features_in_)
@@ -94,14 +106,7 @@ class FrameStream:
                 f"{first.n_features_in_} features."
             )
         self._check_values(frames, 0)
-        return self._hold_blanks(frames) if self._takes_nan[0] else frames
-
-    def _hold_blanks(self, frames: Floats) -> Floats:
-        """Keep back all-NaN frames, which are only padding unless a real frame follows."""
-        n_real = int(np.flatnonzero(~np.isnan(frames).all(axis=1)).max(initial=-1)) + 1
-        n_released = self._n_blank if n_real else 0
-        self._n_blank += len(frames) - n_real - n_released
-        return np.concatenate([np.full((n_released, frames.shape[1]), np.nan), frames[:n_real]])
+        return frames
 
     def _check_values(self, frames: Floats, place: int) -> None:
         if np.isfinite(frames).all():
@@ -117,8 +122,10 @@ class FrameStream:
 
     def _transform(self, values: Floats, last: bool) -> Floats:
         self._is_open = False  # a failure part of the way would leave the steps out of step
+        if not self._takes_audio:
+            values = self._padding_filters[0](values, last)
         for place, stage in enumerate(self._stages, start=1):
-            values = stage(values, last)
+            values = self._padding_filters[place](stage(values, last), last)
             self._check_values(values, place)
         self._is_open = not last
         return values

@@ -125,7 +125,7 @@ class Spotter:
     ) -> None:
         self._classifier, self._recorded, self._rules = classifier, recorded, Rules._make(rules)
         self._max_delay, self._sample_rate = max_delay, sample_rate
-        self._frames = FrameStream(classifier, sample_rate)
+        self._frames = FrameStream(classifier, sample_rate, zero_padding=False)
         self.reset()
 
     def _to_fields(self) -> dict[str, object]:

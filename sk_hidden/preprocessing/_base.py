@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import BaseEstimator, TransformerMixin
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.sequences import Sequences
-from .._data.validation import check_sequences
-from .._utils.extras import require
+from .._data.validation import Input, check_input
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import check_feature_names_in
-from .._utils.typing import Array, Floats, Integers
+from .._utils.typing import Array, Floats, Integers, Label, SequencesLike
+from ._output import SequenceList, SequenceOutputMixin
 
 FRAMES_PER_BATCH = 4096
 PAST_FRAMES = 64  # how much of a view's past is transformed with it, for the steps that follow
@@ -46,52 +46,10 @@ class Stage(Protocol):
         """Take the next frames, perhaps none, and return all output that is now settled."""
 
 
-class SequenceOutputMixin(TransformerMixin):
-    """``set_output`` for lists of sequences, which scikit-learn would take for one table."""
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(auto_wrap_output_keys=None, **options)
-
-    def set_output(self, *, transform: str | None = None) -> Self:
-        """Choose what each transformed sequence is.
-
-        Parameters
-        ----------
-        transform : {"default", "pandas"}, default=None
-            With ``"default"``, pandas DataFrames give DataFrames and all else gives arrays.
-            ``"pandas"`` always gives DataFrames. None changes nothing.
-
-        Returns
-        -------
-        self
-        """
-        if transform not in (None, "default", "pandas"):
-            raise ValueError(f"transform must be 'default' or 'pandas', not {transform!r}.")
-        if transform is not None:
-            self._sklearn_output_config = {"transform": transform}  # clone copies this name
-        return self
-
-    def _wants_pandas(self) -> bool:
-        config = getattr(self, "_sklearn_output_config", {})
-        return bool(config.get("transform", get_config()["transform_output"]) == "pandas")
-
-    def _to_pandas(self, outputs: list[Floats], inputs: Any) -> list[Any]:
-        """Name the outputs' columns, and keep the index of each input that has one."""
-        pandas = require("pandas", "pandas")
-        columns = pandas.Index(self.get_feature_names_out())
-        tables = []
-        for frames, original in zip(outputs, inputs, strict=True):
-            index = original.index if hasattr(original, "iloc") else None
-            if index is not None and len(index) > len(frames):  # padding was trimmed
-                index = index[: len(frames)]
-            tables.append(pandas.DataFrame(frames, index, columns, copy=False))
-        return tables
-
-
 class FrameTransformer(SequenceOutputMixin, BaseEstimator):
     """A transformer of sequences, written as a function of their stacked frames."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: SequencesLike, y: Label = None) -> Self:
         """Learn from the training sequences.
 
         Parameters
@@ -105,10 +63,10 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         -------
         self
         """
-        self._fit_sequences(X, y)
+        self._fit_input(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: SequencesLike, y: Label = None) -> SequencesLike:
         """Fit, then transform the same sequences.
 
         Parameters
@@ -123,10 +81,10 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         list of ndarray of shape (n_frames, n_features_out)
             As for ``transform``.
         """
-        sequences = self._fit_sequences(X, y)
-        return self._lay_out(self._apply(sequences), sequences, X)
+        given = self._fit_input(X, y)
+        return self._lay_out(self._apply(given.sequences), given)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: SequencesLike) -> SequencesLike:
         """Transform each sequence.
 
         Parameters
@@ -141,10 +99,10 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
             past, and a plain table gives a table.
         """
         check_is_fitted(self)
-        sequences = self._check(X, reset=False)
-        return self._lay_out(self._apply(sequences), sequences, X)
+        given = self._check(X, reset=False)
+        return self._lay_out(self._apply(given.sequences), given)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
         """Name the output's columns.
 
         Parameters
@@ -159,17 +117,16 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
         check_is_fitted(self)
         return np.asarray(self._name(check_feature_names_in(self, input_features)), dtype=object)
 
-    def _check(self, X: Any, reset: bool) -> Sequences:
-        return check_sequences(self, X, reset=reset, allow_nan=get_tags(self).input_tags.allow_nan)
+    def _check(self, X: SequencesLike, reset: bool) -> Input:
+        return check_input(self, X, reset=reset, allow_nan=get_tags(self).input_tags.allow_nan)
 
-    def _fit_sequences(self, X: Any, y: Any) -> Sequences:
+    def _fit_input(self, X: SequencesLike, y: Label) -> Input:
         with all_or_nothing(self):
-            sequences = self._check(X, reset=True)
-            self._fit(sequences, y)
-            self._n_features_out = self._transform(Batch.of(sequences[0][:1].astype(float))).shape[
-                1
-            ]
-        return sequences
+            given = self._check(X, reset=True)
+            self._fit(given.sequences, y)
+            one_frame = Batch.of(given.sequences[0][:1].astype(float))
+            self._n_features_out = self._transform(one_frame).shape[1]
+        return given
 
     def _apply(self, sequences: Sequences) -> list[Floats]:
         """Transform each sequence together with its past."""
@@ -181,25 +138,33 @@ class FrameTransformer(SequenceOutputMixin, BaseEstimator):
             outputs += [frames[start:stop] for start, stop in pairwise(edges.tolist())]
         return outputs
 
-    def _lay_out(self, outputs: list[Floats], sequences: Sequences, X: Any) -> Any:
-        """Give the outputs the layout that ``X`` had."""
-        if isinstance(X, Sequences):
+    def _lay_out(self, outputs: list[Floats], given: Input) -> SequencesLike:
+        """Give the outputs the layout that the input had."""
+        sequences, items = given.sequences, given.items
+        if isinstance(items, Sequences):
             starts = np.minimum(sequences.starts, PAST_FRAMES)
             return replace(Sequences.from_arrays(outputs), starts=starts)
         if sequences.is_table:
             table = np.concatenate(outputs)
-            return self._to_pandas([table], [X])[0] if self._wants_pandas() else table
-        has_names = hasattr(self, "feature_names_in_") and hasattr(next(iter(X)), "iloc")
-        return self._to_pandas(outputs, X) if has_names or self._wants_pandas() else outputs
+            index = items.index if hasattr(items, "iloc") else None
+            return self._to_pandas([table], [index])[0] if self._wants_pandas() else table
+        has_names = hasattr(self, "feature_names_in_") and hasattr(items[0], "iloc")
+        if not has_names and not self._wants_pandas():
+            return SequenceList(outputs)
+        indexes = [
+            item.index[first : first + len(frames)] if hasattr(item, "iloc") else None
+            for item, first, frames in zip(items, given.n_leading, outputs, strict=True)
+        ]
+        return self._to_pandas(outputs, indexes)
 
-    def _fit(self, sequences: Sequences, y: Any) -> None:
+    def _fit(self, sequences: Sequences, y: Label) -> None:
         """Learn what ``_transform`` needs, if anything."""
 
     def _transform(self, batch: Batch) -> Floats:
         """Return one row for each row of the batch."""
         raise NotImplementedError
 
-    def _name(self, names: Array) -> Any:
+    def _name(self, names: Array) -> ArrayLike:
         return names
 
     def _stage(self) -> Stage:

@@ -6,9 +6,12 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
+from .._utils.jit import kernel
 from .._utils.sklearn import Interval
 from .._utils.typing import Floats, Integers
 from ._base import Batch, FrameTransformer, Stage
+
+_NO_LIMIT = 2**62
 
 
 class Interpolate(FrameTransformer):
@@ -52,45 +55,76 @@ class Interpolate(FrameTransformer):
         tags.input_tags.allow_nan = True
         return tags
 
+    @property
+    def _limit(self) -> int:
+        return min(int(self.max_gap or _NO_LIMIT), _NO_LIMIT)
+
     def _transform(self, batch: Batch) -> Floats:
-        frames = batch.frames
-        features, rows = np.nonzero(np.isnan(frames).T)  # each gap's cells lie side by side
-        if len(rows) == 0:
-            return frames
-        first, last = (bound[rows] for bound in batch.bounds())
-        opens = (np.diff(rows, prepend=-2) != 1) | (np.diff(features, prepend=-1) != 0)
-        opens |= rows == first
-        gap = opens.cumsum() - 1
-        size = np.bincount(gap)[gap]
-        before = rows[opens][gap] - 1
-        after = before + size + 1
-        # With a value on one side only, both ends of the line are that value; with none, NaN.
-        left = frames[np.where(before >= first, before, np.minimum(after, last)), features]
-        right = np.where(after <= last, frames[np.minimum(after, last), features], left)
-        filled = left + (right - left) * (rows - before) / (size + 1)
-        frames[rows, features] = np.where(size <= (self.max_gap or np.inf), filled, np.nan)
-        return frames
+        _fill_sequences(batch.frames, batch.edges, self._limit)
+        return batch.frames
 
     def _stage(self) -> Stage:
-        held = np.empty((0, self.n_features_in_))
-        n_sent = 0  # of the held frames, those kept only as the others' past
-        limit = self.max_gap or np.iinfo(np.intp).max - 1
-
-        def transform(frames: Floats, last: bool) -> Floats:
-            nonlocal held, n_sent
-            held = np.concatenate([held, frames])
-            open_gaps = _trailing_gaps(held)
-            n_waiting = 0 if last else open_gaps[open_gaps <= limit].max(initial=0)
-            n_settled = max(len(held) - n_waiting, n_sent)
-            output = self._transform(Batch.of(held))[n_sent:n_settled]
-            # Keep the gaps that reach the unsent frames, with the value before each.
-            n_past = min(_trailing_gaps(held[:n_settled]).max(), limit) + 1
-            held, n_sent = held[max(n_settled - n_past, 0) :], min(n_past, n_settled)
-            return output
-
-        return transform
+        return _InterpolatingStage(self.n_features_in_, self._limit)
 
 
-def _trailing_gaps(frames: Floats) -> Integers:
-    """How many NaN each feature ends in."""
-    return np.logical_and.accumulate(np.isnan(frames[::-1])).sum(axis=0)
+class _InterpolatingStage:
+    """Holds a stream's frames back while a gap that may yet be filled is open."""
+
+    def __init__(self, n_features: int, limit: int) -> None:
+        self._limit = limit
+        self._last_values = np.full(n_features, np.nan)
+        self._open_gaps = np.zeros(n_features, dtype=np.intp)
+        self._buffer = np.empty((0, n_features))
+        self._start = self._stop = 0  # the rows of the buffer that are held
+
+    def __call__(self, frames: Floats, last: bool) -> Floats:
+        self._append(frames)
+        held = self._buffer[self._start : self._stop]
+        _fill(held, len(held) - len(frames), self._last_values, self._open_gaps, self._limit, last)
+        n_waiting = 0 if last else self._open_gaps[self._open_gaps <= self._limit].max(initial=0)
+        self._start = self._stop - n_waiting
+        return held[: len(held) - n_waiting].copy()
+
+    def _append(self, frames: Floats) -> None:
+        if self._stop + len(frames) > len(self._buffer):
+            # Doubling keeps the cost of a frame constant, however long a channel stays dead.
+            held = self._buffer[self._start : self._stop]
+            self._buffer = np.pad(held, [(0, len(held) + 2 * len(frames) + 64), (0, 0)])
+            self._start, self._stop = 0, len(held)
+        self._buffer[self._stop : self._stop + len(frames)] = frames
+        self._stop += len(frames)
+
+
+@kernel
+def _fill_sequences(frames: Floats, edges: Integers, limit: int) -> None:
+    for index in range(len(edges) - 1):
+        last_values = np.full(frames.shape[1], np.nan)
+        open_gaps = np.zeros(frames.shape[1], dtype=np.intp)
+        _fill(frames[edges[index] : edges[index + 1]], 0, last_values, open_gaps, limit, True)
+
+
+@kernel
+def _fill(
+    frames: Floats, first_new: int, last_values: Floats, open_gaps: Integers, limit: int, ends: bool
+) -> None:
+    """Fill, in place, the gaps that close from row ``first_new`` on.
+
+    ``last_values`` and ``open_gaps``, each (n_features,), carry each feature's latest value and
+    the number of NaN since then from one call to the next.
+    """
+    for row in range(first_new, len(frames)):
+        for feature in range(frames.shape[1]):
+            right, size = frames[row, feature], open_gaps[feature]
+            if np.isnan(right):
+                open_gaps[feature] += 1
+                continue
+            if 0 < size <= limit:
+                left = right if np.isnan(last_values[feature]) else last_values[feature]
+                for step in range(1, size + 1):
+                    value = left + (right - left) * step / (size + 1)
+                    frames[row - size - 1 + step, feature] = value
+            last_values[feature], open_gaps[feature] = right, 0
+    for feature in range(frames.shape[1] if ends else 0):
+        if open_gaps[feature] <= limit:
+            for row in range(len(frames) - open_gaps[feature], len(frames)):
+                frames[row, feature] = last_values[feature]

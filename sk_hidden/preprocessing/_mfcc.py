@@ -16,7 +16,8 @@ from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.typing import Array, Floats
 from ._audio import describe, is_path, list_recordings, open_audio, read_recording
-from ._base import SequenceOutputMixin, Stage
+from ._base import Stage
+from ._output import SequenceList, SequenceOutputMixin
 
 _SAMPLES_PER_BLOCK = 2**16
 _MAX_FRAME_SAMPLES = 2**18
@@ -167,7 +168,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             samples, rate = read_recording(item, name, self.sample_rate_)
             self._check_rate(rate, name)
             outputs.append(analyser.features(analyser.pad(samples)))
-        return self._to_pandas(outputs, outputs) if self._wants_pandas() else outputs
+        return self._to_pandas(outputs) if self._wants_pandas() else SequenceList(outputs)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns: ``log_energy``, then ``c1``, ``c2``, ... or ``mel1``, ``mel2``, ...

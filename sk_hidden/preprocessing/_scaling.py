@@ -108,7 +108,8 @@ def normalize_by_group(X: Any, groups: Any, *, with_std: bool = True) -> Any:
     [array([-1.]), array([-1.,  1.]), array([1.])]
     """
     scaler = SequenceScaler(with_std=with_std)
-    sequences = scaler._fit_sequences(X, None)
+    given = scaler._fit_input(X, None)
+    sequences = given.sequences
     if np.shape(groups) != (len(sequences),):
         raise ValueError(
             f"groups must have one entry for each of the {len(sequences)} sequences, but its "
@@ -122,7 +123,7 @@ def normalize_by_group(X: Any, groups: Any, *, with_std: bool = True) -> Any:
         members = sequences[codes == code]
         scaler._fit(members, None)
         outputs[codes == code] = np.fromiter(scaler._apply(members), dtype=object)
-    return scaler._lay_out(list(outputs), sequences, X)
+    return scaler._lay_out(list(outputs), given)
 
 
 def _pooled_moments(sequences: Sequences) -> tuple[Floats, Floats]:

@@ -1,14 +1,16 @@
 """Cutting the silence from both ends of a recording."""
 
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from .._data.sequences import Sequences
+from .._data.validation import Input
 from .._utils.sklearn import Interval
-from .._utils.typing import Floats
+from .._utils.typing import Floats, Label, SequencesLike
 from ._base import Batch, FrameTransformer, Stage
+from ._output import SequenceList
 
 _DECIBELS_PER_NAT = 10 / np.log(10)
 
@@ -55,7 +57,7 @@ class TrimSilence(FrameTransformer):
         self.margin = margin
         self.energy_feature = energy_feature
 
-    def _fit(self, sequences: Sequences, y: Any) -> None:
+    def _fit(self, sequences: Sequences, y: Label) -> None:
         if self.energy_feature >= sequences.n_features:
             raise ValueError(
                 f"energy_feature={self.energy_feature}, but a frame has only "
@@ -65,14 +67,16 @@ class TrimSilence(FrameTransformer):
     def _transform(self, batch: Batch) -> Floats:
         return batch.frames
 
-    def _lay_out(self, outputs: list[Floats], sequences: Sequences, X: Any) -> Any:
-        whole = super()._lay_out(outputs, sequences, X)
+    def _lay_out(self, outputs: list[Floats], given: Input) -> SequencesLike:
+        whole, sequences = super()._lay_out(outputs, given), given.sequences
         spans = list(map(self._loud_span, sequences))
         if isinstance(whole, Sequences):
             return whole.cut(range(len(whole)), *zip(*spans, strict=True))
         if sequences.is_table:
             return whole
-        return [getattr(x, "iloc", x)[slice(*span)] for x, span in zip(whole, spans, strict=True)]
+        return SequenceList(
+            getattr(x, "iloc", x)[slice(*span)] for x, span in zip(whole, spans, strict=True)
+        )
 
     def _loud_span(self, frames: Floats) -> tuple[int, int]:
         level = _DECIBELS_PER_NAT * frames[:, self.energy_feature]

@@ -1,0 +1,64 @@
+"""Class labels, from whatever container holds them."""
+
+import warnings
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from .._utils.typing import Array
+
+TAGGER_ADVICE = "For a label on every frame, use sk_hidden.SequenceTagger."
+
+
+def check_labels(y: object) -> Array:
+    """Return class labels as a 1-D array, of the type that they were given in."""
+    if issparse(y):
+        raise ValueError("y must be a list of labels, not a sparse matrix.")
+    # Lists are first read as objects, since NumPy would turn a NaN among strings into "nan".
+    labels = np.fromiter(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
+    if labels.ndim == 0:
+        raise ValueError(f"y must be a list of labels, not {type(y).__name__}.")
+    if labels.dtype.kind in "fO":
+        _check_entries(labels.ravel())
+    if isinstance(y, list | tuple):
+        labels = np.asarray(y)
+    if labels.ndim > 1 and labels.shape[1:] != (1,):
+        raise ValueError(
+            "y should be a 1d array with one label for each sequence, but its shape is "
+            f"{labels.shape}. {TAGGER_ADVICE} For one-hot rows, pass y.argmax(axis=1)."
+        )
+    labels = column_or_1d(labels, warn=True)
+    with warnings.catch_warnings():
+        # A few examples of many classes is ordinary here, and no sign of a regression target.
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        try:
+            check_classification_targets(labels)
+        except TypeError as error:
+            raise ValueError("y has labels of mixed types.") from error
+    return labels
+
+
+def is_missing(value: object) -> bool:
+    """Whether a single value is None, NaN, NaT or pandas' NA."""
+    is_itself = value == value  # NA gives NA, which has no truth value
+    return value is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
+
+
+def _check_entries(labels: Array) -> None:
+    entries = labels.tolist()
+    is_nested = [hasattr(entry, "__len__") and not np.isscalar(entry) for entry in entries]
+    if any(is_nested):
+        if all(is_nested) and all(np.shape(entry) in [(), (1,)] for entry in entries):
+            return  # a column vector
+        raise ValueError(
+            f"y must have one label for each sequence, but entry {is_nested.index(True)} is a "
+            f"list. {TAGGER_ADVICE} For transcripts, use "
+            "sk_hidden.recognition.ContinuousRecognizer."
+        )
+    for index, entry in enumerate(entries):
+        if is_missing(entry) or entry in (np.inf, -np.inf):
+            raise ValueError(
+                f"Input y contains NaN, infinity or missing labels: entry {index} is {entry}."
+            )
