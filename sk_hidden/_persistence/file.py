@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib.metadata import version as release_of
+from importlib import import_module
 from io import BytesIO
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from uuid import uuid4
 from zipfile import ZIP_STORED, ZipFile, ZipInfo
 
@@ -17,16 +17,16 @@ from numpy.lib.format import read_array, write_array
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from .._utils.typing import Array
-from .migrations import format_version
-from .tags import tag_of
+from .._utils.typing import Array, Estimator
+from .migrations import FORMAT_VERSION, migrate
 from .tree import decode, encode
 
 _DOCUMENT = "sk_hidden.json"
+_WRITERS = {"sk_hidden": "sk_hidden", "scikit-learn": "sklearn"}
 _ZIP_HEADER = 30  # bytes before the first member's name
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to a file that holds no code, and that later releases can open.
 
     The file is replaced only once the new one is complete. See :doc:`/persistence`.
@@ -34,7 +34,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator, Pipeline, Lexicon, NGramModel or Spotter
-        Any fitted estimator of this package, or a pipeline of them.
+        Any fitted estimator of this package, or a pipeline, ensemble or search of them.
     path : str or path-like
         Where to write. The suffix is up to you; ``.skh`` is the custom.
 
@@ -56,20 +56,22 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     array([0, 1])
     """
     tree, arrays = encode(model)
-    if tag_of(model.__class__) is None:
+    if not (isinstance(tree, dict) and "object" in tree):
         raise TypeError(f"save takes a model and then a path, not a {type(model).__name__} first.")
     if isinstance(model, BaseEstimator):
         check_is_fitted(model)
     document = {
-        "format_version": format_version(),
-        "written_by": {name: release_of(name) for name in ("sk_hidden", "scikit-learn")},
+        "format_version": FORMAT_VERSION,
+        "written_by": {
+            name: import_module(module).__version__ for name, module in _WRITERS.items()
+        },
         "model": tree,
     }
     # A bare ZipInfo has no date, so the same model gives the same bytes.
     with _replacing(Path(path)) as file, ZipFile(file, "w") as archive:
         archive.writestr(ZipInfo(_DOCUMENT), json.dumps(document, allow_nan=False))
-        for number, array in enumerate(arrays):
-            with archive.open(ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
+        for name, array in arrays.items():
+            with archive.open(ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 write_array(member, array, allow_pickle=False)
 
 
@@ -94,7 +96,7 @@ def _replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> Estimator:
     """Read a model that :func:`save` wrote, in this release or an earlier one.
 
     Nothing is unpickled, and only classes from a fixed list are built.
@@ -111,7 +113,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is of another kind, is damaged, or has a newer format.
+        If the file is of another kind, is damaged, has parts that disagree, or has a newer format.
     """
     with Path(path).open("rb") as file:
         start = file.read(_ZIP_HEADER + len(_DOCUMENT))
@@ -124,18 +126,25 @@ def load(path: str | os.PathLike[str]) -> Any:
             version, release = document["format_version"], document["written_by"]["sk_hidden"]
             if type(version) is not int or version < 1:
                 raise ValueError(f"Its format version is {version!r}.")
-        if version > format_version():
+        if version > FORMAT_VERSION:
             raise ValueError(
                 f"{path} has format version {version}, from sk_hidden {release}, which is newer "
-                f"than the version {format_version()} that this release reads. Upgrade sk_hidden."
+                f"than the version {FORMAT_VERSION} that this release reads. Upgrade sk_hidden."
             )
 
+        unread = set(archive.namelist()) - {_DOCUMENT}
+
         @cache
-        def array(number: int) -> Array:
-            return read_array(BytesIO(_read(archive, f"{number}.npy")), allow_pickle=False)
+        def array(name: str) -> Array:
+            unread.discard(f"{name}.npy")
+            return read_array(BytesIO(_read(archive, f"{name}.npy")), allow_pickle=False)
 
         with _reporting_damage(path):
-            return decode(document["model"], array, version)
+            model = decode(migrate(document["model"], version), array)
+            unknown = document.keys() - {"format_version", "written_by", "model"}
+            if unknown := unknown | (unread if version == FORMAT_VERSION else set()):
+                raise ValueError(f"It has the unknown parts {sorted(unknown)}.")
+            return model
 
 
 def _read(archive: ZipFile, name: str) -> bytes:

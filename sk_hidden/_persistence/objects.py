@@ -1,49 +1,91 @@
-"""Taking an object apart into named fields, and building it from them."""
+"""Taking one of our objects apart, and building it again, as its schema says."""
 
-import dataclasses
-from functools import cached_property
+from importlib import import_module
 from inspect import signature
-from typing import Any
 
-from sklearn import config_context
 from sklearn.base import BaseEstimator
 
-from .migrations import Fields
+from .._utils.schema import SCHEMAS, Fields, Schema, SchemaError
+from .settings import OUTPUT, requests_of, set_requests
 
-_REQUESTS = "_metadata_request"  # where set_fit_request and its kin keep their arguments
-
-
-def fields_of(thing: Any) -> Fields:
-    cls = type(thing)
-    if isinstance(thing, BaseEstimator):
-        fields = {
-            name: value
-            for name, value in sorted(vars(thing).items())
-            if not isinstance(getattr(cls, name, None), cached_property)
-        }
-        if _REQUESTS in fields:
-            fields[_REQUESTS] = fields[_REQUESTS]._serialize()
-        return fields
-    if hasattr(thing, "_to_fields"):  # it has live state, which a file leaves out
-        return thing._to_fields()
-    if dataclasses.is_dataclass(thing):
-        return {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
-    if isinstance(thing, tuple):
-        return thing._asdict()  # type: ignore[attr-defined]
-    # A splitter. One that repeats another keeps that one's arguments in cvargs.
-    arguments = vars(thing) | getattr(thing, "cvargs", {})
-    return {name: arguments[name] for name in signature(cls).parameters}
+# "fields" are a schema's entries. An estimator has them once it is fitted. It also has its
+# "parameters", and may have "requests" for metadata, an "output" setting, and "notes", which are
+# attributes that a user has set on it.
+Sections = dict[str, Fields]
+_ESTIMATOR_SECTIONS = {"parameters", "fields", "requests", "output", "notes"}
 
 
-def build(cls: type, fields: Fields) -> Any:
-    if not issubclass(cls, BaseEstimator):
-        return getattr(cls, "_from_fields", cls)(**fields)
-    # Through the constructor, so that a parameter newer than the file gets its default.
-    parameters = signature(cls).parameters
-    estimator = cls(**{name: value for name, value in fields.items() if name in parameters})
-    requests = fields.pop(_REQUESTS, {})
-    vars(estimator).update(fields)
-    with config_context(enable_metadata_routing=True):
-        for method, requested in requests.items():
-            getattr(estimator, f"set_{method}_request")(**requested)
+def schemas() -> dict[type, Schema]:
+    """Return them all. They are declared on first use, as that imports the whole package."""
+    import_module(".schemas", __package__)
+    return SCHEMAS
+
+
+def schemas_by_tag() -> dict[str, Schema]:
+    return {schema.tag: schema for schema in schemas().values()}
+
+
+def take_apart(schema: Schema, thing: object) -> Sections:
+    fields = schema.fields_of(thing)
+    if not isinstance(thing, BaseEstimator):
+        return {"fields": fields}
+    parameters = thing.get_params(deep=False)
+    notes = [name for name in dir(thing) if _is_note(name, schema.cls)]
+    sections = {
+        "parameters": parameters,
+        "fields": fields,
+        "requests": dict(requests_of(thing)),
+        "output": getattr(thing, OUTPUT, {}),
+        "notes": {name: getattr(thing, name) for name in notes if name not in parameters},
+    }
+    return {name: section for name, section in sections.items() if section}
+
+
+def _is_note(name: str, cls: type) -> bool:
+    return name == name.strip("_") and not hasattr(cls, name)
+
+
+def verify(schema: Schema, thing: object) -> None:
+    """Check a whole estimator or document. Its records are checked as parts of it."""
+    if schema.role == "document" or (schema.role == "estimator" and schema.fields_of(thing)):
+        schema.verify(thing, {}, schema.tag)
+
+
+def build(schema: Schema, sections: Sections) -> object:
+    is_estimator = schema.role == "estimator"
+    if unknown := sections.keys() - (_ESTIMATOR_SECTIONS if is_estimator else {"fields"}):
+        raise SchemaError(f"{schema.tag} has the unknown sections {sorted(unknown)}.")
+    thing = (_build_estimator if is_estimator else _build_record)(schema, sections)
+    verify(schema, thing)
+    if "fields" in sections:
+        for attribute, rebuild in schema.rebuilt.items():
+            setattr(thing, attribute, rebuild(thing))
+    return thing
+
+
+def _build_record(schema: Schema, sections: Sections) -> object:
+    fields = schema.complete(sections["fields"])
+    if schema.build:  # which may run kernels on them
+        schema.verify_fields(fields, {}, schema.tag)
+        return schema.build(**fields)
+    attributes = schema.attributes
+    return schema.cls(**{attributes[name]: value for name, value in fields.items()})
+
+
+def _build_estimator(schema: Schema, sections: Sections) -> object:
+    parameters = sections.get("parameters", {})
+    if unknown := parameters.keys() - signature(schema.cls).parameters.keys():
+        raise SchemaError(f"{schema.tag} has the unknown parameters {sorted(unknown)}.")
+    estimator = schema.cls(**parameters)  # one that is newer than the file gets its default
+    if "fields" in sections:
+        attributes = schema.attributes
+        for name, value in schema.complete(sections["fields"]).items():
+            setattr(estimator, attributes[name], value)
+    for name, note in sections.get("notes", {}).items():
+        if not _is_note(name, schema.cls):
+            raise SchemaError(f"{schema.tag} cannot have a note named {name!r}.")
+        setattr(estimator, name, note)
+    if "output" in sections:
+        estimator.set_output(**sections["output"])
+    set_requests(estimator, sections.get("requests", {}))
     return estimator

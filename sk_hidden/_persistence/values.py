@@ -1,47 +1,59 @@
 """The values that JSON lacks, each as a list of simpler ones."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from pkgutil import resolve_name
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from .._utils.extras import require
 from .._utils.typing import Array
 
 
 class Form(NamedTuple):
-    suits: Callable[[Any], bool]
-    split: Callable[[Any], Any]  # gives an iterable of parts
-    join: Callable[..., Any]  # takes them as arguments
+    suits: Callable[[object], bool]
+    split: Callable[..., Iterable[object]]  # gives the parts
+    join: Callable[..., object]  # takes them as arguments
 
 
-def _is(cls: type) -> Callable[[Any], bool]:
+def _is(cls: type) -> Callable[[object], bool]:
     return lambda value: type(value) is cls
 
 
-def _is_pandas(name: str) -> Callable[[Any], bool]:
+def _is_pandas(name: str) -> Callable[[object], bool]:
     return lambda value: any(
         cls.__name__ == name and cls.__module__.startswith("pandas") for cls in type(value).__mro__
     )
 
 
-def _is_plain_scalar(value: Any) -> bool:
+def _is_plain_scalar(value: object) -> bool:
     return isinstance(value, np.generic) and value.dtype.kind in "biufU" and value.dtype.char != "g"
 
 
-def _object_array(kind: str, shape: list[int], items: list[Any]) -> Array:
+def _object_array(kind: str, shape: list[int], items: list[object]) -> Array:
     return np.fromiter(items, dtype=object).astype(kind).reshape(shape)
 
 
-def _random_state(state: dict[str, Any]) -> np.random.RandomState:
+def _random_state(state: dict[str, object]) -> np.random.RandomState:
     generator = np.random.RandomState()
     generator.set_state(state)  # type: ignore[arg-type]
     return generator
 
 
+def _function_form(path: str) -> Form:
+    """A function of ours that a model may have as a parameter."""
+    return Form(
+        lambda value: callable(value) and value is resolve_name(path),
+        lambda _: [],
+        lambda: resolve_name(path),
+    )
+
+
 FORMS = {
     "tuple": Form(_is(tuple), iter, lambda *items: items),
+    "bunch": Form(_is(Bunch), lambda bunch: [dict(bunch)], lambda items: Bunch(**items)),
     "dict": Form(
         lambda value: isinstance(value, Mapping),
         lambda mapping: map(list, mapping.items()),
@@ -69,6 +81,12 @@ FORMS = {
         lambda array: [array.dtype.kind, list(array.shape), list(array.flat)],
         _object_array,
     ),
+    "masked-array": Form(
+        _is(np.ma.MaskedArray),
+        lambda array: [array.data, np.ma.getmaskarray(array)],
+        np.ma.MaskedArray,
+    ),
+    "wlrm-scorer": _function_form("sk_hidden.model_selection:wlrm_scorer"),
     "random-state": Form(
         lambda value: type(value) is np.random.RandomState and "MT19937" in str(value),
         lambda generator: [generator.get_state(legacy=False)],

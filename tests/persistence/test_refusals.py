@@ -5,7 +5,9 @@ import os
 import pickle
 import shutil
 import zipfile
+from functools import reduce
 from io import BytesIO
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from sk_hidden import HMMClassifier, load, save
-from sk_hidden._persistence import migrations
 from sk_hidden.preprocessing import FrameWise
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
@@ -152,9 +153,45 @@ def test_only_listed_types_are_built(path):
         load(path)
 
 
+@pytest.mark.parametrize(
+    "place",
+    [
+        [],
+        ["model"],
+        ["model", "parameters"],
+        ["model", "fields"],
+        ["model", "fields", "classes"],
+        ["model", "fields", "models", "fields"],
+    ],
+    ids="/".join,
+)
+def test_an_unknown_key_is_refused(place, path):
+    rewrite(path, lambda document, _: reduce(getitem, place, document).update(surprise={}))
+    with pytest.raises(ValueError, match="unknown"):
+        load(path)
+
+
+def test_an_unknown_array_is_refused(path):
+    rewrite(path, lambda _, members: members.update({"more.npy": members["model/classes.npy"]}))
+    with pytest.raises(ValueError, match=r"unknown parts \['more.npy'\]"):
+        load(path)
+
+
+def test_a_missing_entry_is_refused(path):
+    rewrite(path, lambda document, _: document["model"]["fields"].pop("models"))
+    with pytest.raises(ValueError, match=r"lacks the entries \['models'\]"):
+        load(path)
+
+
+def test_a_width_that_disagrees_with_the_arrays_is_refused(path):
+    rewrite(path, lambda document, _: document["model"]["fields"].update(n_features_in=3))
+    with pytest.raises(ValueError, match=r"n_features is \d in HMMClassifier.* elsewhere"):
+        load(path)
+
+
 def test_a_pickled_array_is_not_opened(path):
     np.save(pickled := BytesIO(), np.array([{}]), allow_pickle=True)
-    rewrite(path, lambda _, members: members.update({"0.npy": pickled.getvalue()}))
+    rewrite(path, lambda _, members: members.update({"model/classes.npy": pickled.getvalue()}))
     with pytest.raises(ValueError, match="allow_pickle=False"):
         load(path)
 
@@ -165,20 +202,8 @@ def test_compressed_members_are_not_expanded(path):
         load(path)
 
 
-def test_an_older_file_is_migrated_and_a_current_one_is_not(model_and_input, path, monkeypatch):
-    def double_max_iter(tag, fields):
-        return tag, fields | {
-            "max_iter": 2 * fields["max_iter"]
-        } if "max_iter" in fields else fields
-
-    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, double_max_iter])
-    assert load(path).max_iter == 2 * QUICK["max_iter"]
-    save(model_and_input[0], path)
-    assert load(path).max_iter == QUICK["max_iter"]
-
-
 def test_a_parameter_newer_than_the_file_gets_its_default(path):
-    rewrite(path, lambda document, _: document["model"]["fields"].pop("max_iter"))
+    rewrite(path, lambda document, _: document["model"]["parameters"].pop("max_iter"))
     assert load(path).max_iter == HMMClassifier().max_iter
 
 
@@ -219,5 +244,5 @@ def test_an_index_out_of_range_is_refused(kind, tag, field, wrong, tmp_path):
 
     path = shutil.copy(Path(__file__).parent / f"fixtures/0.1.0/{kind}.skh", tmp_path)
     rewrite(path, spoil)
-    with pytest.raises(ValueError, match=r"damaged.*out of range"):
+    with pytest.raises(ValueError, match=r"damaged.*in range"):
         load(path)

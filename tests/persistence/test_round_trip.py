@@ -2,9 +2,10 @@
 
 import json
 import pickle
+import re
 import zipfile
-from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 
 import joblib
 import numpy as np
@@ -14,24 +15,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
-from persistence.write_fixtures import KINDS, QUICK, labelled_tables, outputs_of
-from sklearn import config_context, model_selection
+from persistence.write_fixtures import KINDS, QUICK, fitted, labelled_tables, outputs_of
+from sklearn import config_context, ensemble, model_selection, multiclass
 from sklearn.base import BaseEstimator, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import sk_hidden
-from sk_hidden import HMMClassifier, load, preprocessing, recognition, save
-from sk_hidden._persistence.tags import PATHS, class_of, tag_of
+from sk_hidden import HMMClassifier, load, save
+from sk_hidden._persistence.scikit_learn import PATHS
 from sk_hidden._persistence.tree import decode, encode
+from sk_hidden.datasets import make_sequences
+from sk_hidden.model_selection import wlrm_scorer
 from sk_hidden.preprocessing import Deltas, FrameWise
-
-
-@cache
-def fitted(kind):
-    model, X = KINDS[kind]()
-    return model, X, outputs_of(model, X)  # predicting fills the caches, which may not travel
 
 
 @pytest.fixture
@@ -76,19 +74,6 @@ def test_skops_works_too(kind):
     assert outputs_of(twin, X) == expected
 
 
-def test_every_public_estimator_has_a_tag_and_a_kind():
-    modules = sk_hidden, preprocessing, recognition, sk_hidden.model_selection
-    public = [getattr(module, name) for module in modules for name in module.__all__]
-    estimators = [cls for cls in public if isinstance(cls, type) and issubclass(cls, BaseEstimator)]
-    documents = json.dumps([encode(fitted(kind)[0])[0] for kind in KINDS])
-    assert [cls for cls in estimators if f'"object": "{tag_of(cls)}"' not in documents] == []
-
-
-@pytest.mark.parametrize("tag", PATHS)
-def test_every_tag_leads_to_its_class_and_back(tag):
-    assert tag_of(class_of(tag)) == tag
-
-
 @pytest.mark.parametrize(
     "labels",
     [
@@ -124,8 +109,10 @@ def test_a_loaded_model_carries_on(Classifier, reloaded):
 
 
 def inner_classes(method):
-    classes = (class_of(tag) for tag in PATHS if tag.startswith("sklearn."))
-    return [cls for cls in classes if hasattr(cls, method)]
+    paths = (
+        path for path in PATHS.values() if not re.search(":(_|Label|.*Classifier|Frozen|Iso)", path)
+    )
+    return [cls for cls in map(resolve_name, paths) if hasattr(cls, method)]
 
 
 @pytest.mark.parametrize("cls", inner_classes("fit_transform"))
@@ -164,6 +151,62 @@ def test_output_and_routing_settings_are_kept(reloaded):
     assert reloaded(model).get_metadata_routing().fit.requests == {"sample_weight": "trust"}
 
 
+def on_tables():
+    X, y = make_sequences(30, n_classes=2, length=(9, 9), random_state=1)
+    return np.array(X)[:, :, 0], np.array(["no", "yes"])[y]
+
+
+SMALL, SIZES = HMMClassifier(**QUICK), {"n_states": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        CalibratedClassifierCV(SMALL, cv=2),
+        CalibratedClassifierCV(SMALL, cv=2, method="isotonic", ensemble=False),
+        ensemble.AdaBoostClassifier(SMALL, n_estimators=2),
+        ensemble.BaggingClassifier(SMALL, 2, random_state=0),
+        ensemble.StackingClassifier([("a", SMALL)], cv=2),
+        ensemble.VotingClassifier([("a", SMALL), ("b", "drop")], voting="soft"),
+        model_selection.FixedThresholdClassifier(SMALL, threshold=0.3),
+        model_selection.GridSearchCV(SMALL, [SIZES, {"n_mix": [1]}], cv=2),
+        model_selection.GridSearchCV(SMALL, SIZES, cv=2, scoring=wlrm_scorer),
+        model_selection.GridSearchCV(
+            SMALL, SIZES, cv=2, scoring=["accuracy", "neg_log_loss"], refit="neg_log_loss"
+        ),
+        model_selection.RandomizedSearchCV(SMALL, SIZES, n_iter=1, cv=2, scoring="f1_macro"),
+        multiclass.OneVsOneClassifier(SMALL),
+        multiclass.OneVsRestClassifier(SMALL),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_what_scikit_learn_wraps_around_a_classifier(model, reloaded):
+    X, y = on_tables()
+    twin = reloaded(model.fit(X, y))
+    assert outputs_of(twin, X) == outputs_of(model, X)
+    assert twin.score(X, y) == model.score(X, y)
+    assert {name: type(value) for name, value in vars(twin).items()} == {
+        name: type(value) for name, value in vars(model).items()
+    }
+
+
+def test_a_users_own_attributes_are_kept(reloaded):
+    model = clone(SMALL).fit(*on_tables())
+    model.trained_on = {"site": "north"}
+    assert reloaded(model).trained_on == {"site": "north"}
+
+
+def test_a_frozen_classifier_stays_fitted(reloaded):
+    X, y = on_tables()
+    model = CalibratedClassifierCV(FrozenEstimator(clone(SMALL).fit(X, y))).fit(X, y)
+    assert_array_equal(clone(reloaded(model)).fit(X, y).predict_proba(X), model.predict_proba(X))
+
+
+def test_saving_needs_no_installed_distribution(reloaded, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.Distribution.discover", lambda **_: iter([]))
+    assert reloaded(fitted("hmm")[0]).n_mix == 2
+
+
 def test_lexicons_and_language_models_can_stand_alone(reloaded):
     model = fitted("recognizer")[0]
     assert reloaded(model.lexicon)["wave"] == (("A", "C"), ("A", "D"))
@@ -184,7 +227,7 @@ def test_the_file_is_json_and_plain_arrays(tmp_path):
 
 def through_json(value):
     tree, kept = encode(value)
-    return decode(json.loads(json.dumps(tree, allow_nan=False)), kept.__getitem__, 1)
+    return decode(json.loads(json.dumps(tree, allow_nan=False)), kept.__getitem__)
 
 
 KEYS = st.one_of(st.none(), st.booleans(), st.integers(), st.floats(), st.text())

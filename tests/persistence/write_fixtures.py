@@ -8,8 +8,7 @@ import json
 import shutil
 import sys
 import tempfile
-from functools import partial
-from importlib.metadata import version
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -132,6 +131,13 @@ def outputs_of(model, X):
     return json.loads(json.dumps(found, default=lambda array: array.tolist()))
 
 
+@cache
+def fitted(kind):
+    """Return a model that the tests share, some input, and its outputs."""
+    model, X = KINDS[kind]()
+    return model, X, outputs_of(model, X)  # predicting fills the caches, which may not travel
+
+
 def write(folder, kinds):
     for name, make in kinds.items():
         model, X = make()
@@ -154,7 +160,7 @@ def read(path):
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--force", action="store_true", help="replace this version's fixtures")
-    is_forced, folder = parser.parse_args(arguments).force, FIXTURES / version("sk_hidden")
+    is_forced, folder = parser.parse_args(arguments).force, FIXTURES / sk_hidden.__version__
     if folder.exists() and not is_forced:
         sys.exit(f"{folder} exists. Use --force only if that version was never released.")
     with tempfile.TemporaryDirectory() as draft:  # a failure leaves the old ones whole
