@@ -139,6 +139,7 @@ class GMMHMMClassifier(GaussianClassifier):
         emissions = as_gaussian(models).model.emissions
         hmms = hmmlearn_bridge.write(as_gaussian(models), GuardedGMMHMM, scaled=True)
         pooled = emissions.prior.covariances[0].diagonal(0, 1, 2).ravel()
+        noise = 0 * pooled if emissions.prior.noise is None else emissions.prior.noise.sum(axis=0)
         jobs = (
             delayed(hmm.train)(
                 models.scaling.pack(data.sequences[own]),
@@ -146,6 +147,7 @@ class GMMHMMClassifier(GaussianClassifier):
                 self.tol,
                 self.reg_covar,
                 pooled,
+                noise,
             )
             for hmm, own in zip(hmms, by_class(data.labels), strict=True)
         )

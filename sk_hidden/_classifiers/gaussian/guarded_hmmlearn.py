@@ -29,8 +29,14 @@ class GuardedGMMHMM(GMMHMM):
     means_: Floats
     covars_: Floats
 
-    def train(self, chunk: Chunk, max_iter: int, tol: float, floor: float, pooled: Floats) -> Self:
-        """Run Baum-Welch. ``pooled`` is each feature's variance within a typical state."""
+    def train(
+        self, chunk: Chunk, max_iter: int, tol: float, floor: float, pooled: Floats, noise: Floats
+    ) -> Self:
+        """Run Baum-Welch.
+
+        ``pooled`` is each feature's variance within a typical state, and ``noise`` is added to it.
+        """
+        self._noise = noise.mean() if self.covariance_type == "spherical" else noise
         self._pooled = pooled if self.covariance_type == "diag" else pooled.min()
         self.n_iter, self.min_covar = max_iter, max(floor, 1e-10)
         least_gain = tol * len(chunk.rows) if tol else -np.inf
@@ -55,12 +61,14 @@ class GuardedGMMHMM(GMMHMM):
         starved = stats["post_mix_sum"] < _STARVED
         self.means_[starved] = before["means_"][starved]
         counts = stats["post_sum" if self.covariance_type == "tied" else "post_mix_sum"]
+        is_diagonal = self.covariance_type in ("diag", "spherical")
+        self.covars_ += self._noise if is_diagonal else np.diag(self._noise)
         self.covars_[counts < _STARVED] = before["covars_"][counts < _STARVED]
         # A handful of frames can't show that a Gaussian is narrow. With more, this floor fades.
         doubt = 1 / (1 + (counts / _FEW_FRAMES) ** 2)
         doubt = doubt if self.covariance_type == "spherical" else doubt[..., None]
         floor = np.maximum(self.min_covar, doubt * self._pooled)
-        if self.covariance_type in ("diag", "spherical"):
+        if is_diagonal:
             self.covars_ = np.maximum(self.covars_, floor)
         else:
             variances, axes = np.linalg.eigh(self.covars_)

@@ -1,6 +1,7 @@
 """What is learned from all the training data before any model, whatever its structure."""
 
+from .noise import ColumnNoise, redundant_columns
 from .ranges import thinned
 from .training_set import Survey, TrainingSet
 
-__all__ = ["Survey", "TrainingSet", "thinned"]
+__all__ = ["ColumnNoise", "Survey", "TrainingSet", "redundant_columns", "thinned"]

@@ -94,9 +94,18 @@ def fit_scaling(
     return rough._replace(center=middle + mean * half, scale=deviation * half, low=low, high=high)
 
 
-def thinned(sequences: Sequences, weights: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
+def usual_widths(scaling: Scaling) -> Floats:
+    """Return the width of each scaled feature's usual range, as it was before any compression."""
+    limits = scaling.high / scaling.scale - scaling.low / scaling.scale
+    widths = limits / (1 + 2 * _RANGES_TO_WILD)
+    return np.where(np.isfinite(widths), widths, 0.0)  # an imported model has no limits
+
+
+def thinned(
+    sequences: Sequences, weights: Floats, scaling: Scaling, most: int = _MOST_FRAMES_KEPT
+) -> tuple[Floats, Floats]:
     """Return scaled frames from all along each sequence, and the weight of each frame."""
-    kept = Sequences.from_arrays(x[:: 1 + len(x) // _MOST_FRAMES_KEPT] for x in sequences)
+    kept = Sequences.from_arrays(x[:: 1 + len(x) // most] for x in sequences)
     return scaling.pack(kept).buffer, weights.repeat(kept.lengths)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._utils.jit import kernel
 from ..._utils.typing import Array, Floats, Integers
 
 TINY = 1e-10  # a count that only keeps an empty component from dividing by zero
@@ -91,16 +92,43 @@ def multiply(left: Floats, right: Floats) -> Floats:
 
 
 def invert(covariances: Array) -> tuple[Floats, Floats]:
-    """Return the inverses and the log determinants."""
+    """Return the inverses and the log determinants.
+
+    An inverse is the square of a triangular one, so it is symmetric and positive however badly
+    the covariance is conditioned. A general solver's is neither, and scores read one triangle.
+    """
     size = covariances.shape[-1]
     if size == 1:
         return np.reciprocal(covariances), np.log(covariances[..., 0, 0])
-    if size == 2:
-        determinants = covariances[..., 0, 0] * covariances[..., 1, 1] - covariances[..., 0, 1] ** 2
-        adjugates = covariances[..., ::-1, ::-1] * np.array([[1.0, -1.0], [-1.0, 1.0]])
-        return adjugates / determinants[..., None, None], np.log(determinants)
-    roots = np.linalg.cholesky(covariances).diagonal(axis1=-2, axis2=-1)
-    return np.linalg.inv(covariances), 2.0 * np.log(roots).sum(axis=-1)
+    roots = np.linalg.cholesky(covariances) if size > 2 else _small_roots(covariances)
+    inverses = np.zeros(roots.shape)
+    _invert_triangles(roots.reshape(-1, size, size), inverses.reshape(-1, size, size))
+    log_determinants = 2.0 * np.log(roots.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
+    return multiply(inverses.mT, inverses), log_determinants
+
+
+def _small_roots(covariances: Floats) -> Floats:
+    """Return the Cholesky factors of 2 x 2 matrices, without a call to LAPACK for each."""
+    roots = np.zeros(covariances.shape)
+    roots[..., 0] = covariances[..., 0] / np.sqrt(covariances[..., :1, 0])
+    roots[..., 1, 1] = np.sqrt(covariances[..., 1, 1] - roots[..., 1, 0] ** 2)
+    return roots
+
+
+@kernel
+def _invert_triangles(roots: Floats, inverses: Floats) -> None:
+    """Write the inverse of each lower triangular matrix over zeros, by forward substitution."""
+    for index in range(len(roots)):
+        root, inverse = roots[index], inverses[index]
+        for row in range(len(root)):
+            inverse[row, row] = 1.0
+            for earlier in range(row):
+                factor = root[row, earlier]
+                for column in range(earlier + 1):
+                    inverse[row, column] -= factor * inverse[earlier, column]
+            pivot = 1.0 / root[row, row]
+            for column in range(row + 1):
+                inverse[row, column] *= pivot
 
 
 def with_present(pair: Moments, present: Moments) -> Moments:
@@ -118,6 +146,8 @@ def with_present(pair: Moments, present: Moments) -> Moments:
     covariances[..., then, then] = pair.covariances[..., then, then] + multiply(
         across - pair.covariances[..., then, now], slope.mT
     )
+    past = covariances[..., then, then]
+    past[:] = (past + past.mT) / 2  # rounding grows with the slope, and must not tilt the matrix
     covariances[..., then, now], covariances[..., now, then] = across, across.mT
     covariances[..., now, now] = present.covariances
     means = np.concatenate([pair.means[..., then] + shift, present.means], axis=-1)

@@ -29,11 +29,22 @@ class Prior(NamedTuple):
     covariances: Floats  # (n_lags, n_blocks, size, size)
     strength: float  # how many frames that is worth
     floor: float  # added to every variance
+    noise: Floats | None = None  # (2, n_features), added too: the two parts of a ColumnNoise
 
     @property
     def pseudo_count(self) -> float:
         """The count that keeps an arc alive, and that is off when this prior is."""
         return min(self.strength, 0.1)
+
+    def noise_covariance(self, n_frames: int) -> Floats:
+        """Return what is added to a covariance over so many frames, (n_blocks, size, size)."""
+        n_blocks, size = self.covariances.shape[1:3]
+        width = size // 2 if self.lags[0] else size
+        added = np.tile(max(self.floor, _LEAST_FLOOR) * np.eye(n_frames * width), (n_blocks, 1, 1))
+        if self.noise is not None:
+            rounding, offset = (part.reshape(-1, width, 1) * np.eye(width) for part in self.noise)
+            added += np.kron(np.eye(n_frames), rounding) + np.tile(offset, (n_frames, n_frames))
+        return added
 
     @staticmethod
     def merge(priors: list[Prior]) -> Prior:
@@ -45,7 +56,7 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class GaussianEmissions:
-    """A flat list of states, each a mixture. ``_algebra`` describes the shapes."""
+    """A flat list of states, each a mixture. ``algebra`` describes the shapes."""
 
     owners: Integers  # (n_components,): the state of each component, sorted
     log_weights: Floats
@@ -89,11 +100,13 @@ class GaussianEmissions:
         return float(-self.frames_per_score * np.log(scale).sum())
 
     def embed(self, chunk: Chunk) -> Floats:
-        return chunk.frames
+        """Put a missing value at the mean, and shrink the columns that are mostly noise."""
+        noise = 0.0 if self.prior.noise is None else self.prior.noise.sum(axis=0)
+        return np.nan_to_num(chunk.frames / np.sqrt(1 + noise), copy=False)
 
     def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
         own, lag = self.owners == state, self.lags[state]
-        mixture = self.log_weights[own], self.means[own], self.covariances[own]
+        mixture = self.log_weights[own], self.means[own], self.spreads[own]
         return draw_frame(*mixture, self.width, past[-lag] if 0 < lag <= len(past) else None, rng)
 
     @cached_property
@@ -104,6 +117,15 @@ class GaussianEmissions:
     def width(self) -> int:
         """The number of features in a block."""
         return self.means.shape[2] // (2 if self.history else 1)
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """The covariances of the frames themselves, without the noise that scores allow for."""
+        if self.prior.noise is None or self.covariance_type == "spherical":
+            return self.covariances
+        n_frames = 2 if self.history else 1
+        floor = self.prior._replace(noise=None).noise_covariance(n_frames)
+        return self.covariances - (self.prior.noise_covariance(n_frames) - floor)
 
     def monomials(self, n_frames: int) -> Monomials:
         return monomials(self.means.shape[1], self.width, n_frames)
@@ -176,9 +198,9 @@ class GaussianEmissions:
         targets = strength * self.prior.covariances[..., -size:, -size:]
         scatter += targets[self.prior.lags.searchsorted(self.lags[self.owners])]
         scatter /= counts + strength
+        scatter += self.prior.noise_covariance(size // self.width)
         if self.covariance_type == "spherical":
             scatter[:] = scatter.mean(axis=1, keepdims=True)
-        scatter += max(self.prior.floor, _LEAST_FLOOR) * np.eye(size)
         return moments._replace(covariances=scatter)
 
     def counts(self, statistics: Floats) -> Floats:
@@ -203,7 +225,7 @@ class GaussianEmissions:
         twins, sides = self.repeated(copies), np.zeros(copies.sum())
         firsts = offsets_of(copies)[:-1][copies == 2]
         sides[firsts], sides[firsts + 1] = -1.0, 1.0
-        steps = _SPLIT_DISTANCE * sides[:, None, None] * widest_deviation(twins.covariances)
+        steps = _SPLIT_DISTANCE * sides[:, None, None] * widest_deviation(twins.spreads)
         return replace(
             twins,
             means=twins.means + steps,

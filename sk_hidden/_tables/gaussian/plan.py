@@ -65,5 +65,8 @@ def _conditioning(prior: Prior, lag: int) -> float:
     pair = prior.covariances[prior.lags.searchsorted(lag)]
     width = pair.shape[-1] // 2
     variances, covariances = pair.diagonal(0, 1, 2), pair.diagonal(width, 1, 2)
-    correlation = np.mean(covariances / np.sqrt(variances[:, :width] * variances[:, width:]))
+    correlations = covariances / np.sqrt(variances[:, :width] * variances[:, width:])
+    # A column that is constant, or mostly noise to the model, says nothing of the signal's pace.
+    counts = variances[:, width:] > prior.noise_covariance(1).diagonal(0, 1, 2)
+    correlation = correlations[counts].mean() if counts.any() else 0.0
     return float(0.5 + 0.5 * max(correlation, 0.0) ** 4)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._data.survey import TrainingSet
+from ..._data.survey import ColumnNoise, TrainingSet
 from ..._utils.ragged import offsets_of
 from ..._utils.typing import Floats, Integers
 from .algebra import invert
@@ -29,7 +29,8 @@ def pooled_prior(
     distinct = np.unique(lags)
     shape = block_shape(data.sequences.n_features, covariance_type, bool(distinct[0]))
     covariances = [_robust_covariance(*_deviations(data, lag, *shape)) for lag in distinct]
-    return Prior(distinct, np.array(covariances), strength, floor)
+    noise = np.array(ColumnNoise.of(data)) if strength else None
+    return Prior(distinct, np.array(covariances), strength, floor, noise)
 
 
 def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[Floats, Floats]:

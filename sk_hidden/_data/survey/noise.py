@@ -1,0 +1,118 @@
+"""Columns that a Gaussian would trust too much: discrete, static and redundant ones.
+
+Each is made harmless by noise that the models allow for, though none is added to the data.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._utils.jit import kernel
+from ..._utils.ragged import offsets_of
+from ..._utils.typing import Booleans, Floats, Integers
+from .ranges import thinned, usual_widths
+from .training_set import TrainingSet
+
+_MOST_FRAMES_KEPT = 64  # of each sequence
+# Shares of a column's variance that lie between the sequences of a class. The signals in the
+# benchmark sets stay under the first, and a constant with a little sensor noise passes the second.
+_MOVING, _STATIC = 0.9, 0.98
+_REDUNDANT = 1e-5  # the unexplained share of the variance: a copy that was rounded stays under it
+_FRAMES_PER_COLUMN = 4  # with fewer, chance alone would let other columns explain one
+
+
+class ColumnNoise(NamedTuple):
+    """The variances of two kinds of noise in each scaled column, (n_features,)."""
+
+    rounding: Floats  # drawn afresh for each frame
+    offset: Floats  # drawn once for a sequence
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> "ColumnNoise":
+        sequences, weights = data.sequences[data.sample], data.weights[data.sample]
+        scaling = data.survey.scaling
+        frames, frame_weights = thinned(sequences, weights, scaling, _MOST_FRAMES_KEPT)
+        counts = -(-sequences.lengths // (1 + sequences.lengths // _MOST_FRAMES_KEPT))
+        steps = _steps(frames.T.copy(), frames.T.argsort(), frame_weights, usual_widths(scaling))
+        offset = _offsets(frames, counts, sequences.lengths, data.labels[data.sample], weights)
+        return cls(np.square(steps) / 12, offset)
+
+
+@kernel
+def _steps(columns: Floats, orders: Integers, weights: Floats, widths: Floats) -> Floats:
+    """Return the width of the interval that each column's commonest values stand for.
+
+    A Gaussian that settles on a repeated value loses its variance. The value is therefore spread
+    over a share of its mean distance from the others: all of it once it fills half the frames,
+    as in a binary column, and next to none where nothing repeats. A column that shows only one
+    value here has rare events, whose size is its whole width.
+    """
+    steps = np.zeros(len(columns))
+    for feature in range(len(columns)):
+        values, order = columns[feature], orders[feature]
+        n_seen, total, moment = 0, 0.0, 0.0
+        for frame in order:  # NaN is sorted last
+            if not np.isnan(values[frame]):
+                n_seen += 1
+                total += weights[frame]
+                moment += weights[frame] * values[frame]
+        if n_seen == 0 or values[order[0]] == values[order[n_seen - 1]]:
+            steps[feature] = widths[feature]
+            continue
+        mass, below, moment_below = 0.0, 0.0, 0.0
+        for rank in range(n_seen):
+            value = values[order[rank]]
+            mass += weights[order[rank]]
+            if rank + 1 == n_seen or values[order[rank + 1]] != value:
+                distance = moment - 2 * moment_below - value * (total - 2 * below)
+                step = min(2 * mass / total, 1.0) * distance / max(total - mass, 1e-9 * total)
+                steps[feature] = max(steps[feature], step)
+                mass, below, moment_below = 0.0, below + mass, moment_below + mass * value
+    return steps
+
+
+def _offsets(
+    frames: Floats, counts: Integers, lengths: Integers, labels: Integers, weights: Floats
+) -> Floats:
+    """Return the variance that makes a static column count once in a sequence, not at each frame.
+
+    It is that of the column's level within a class, times the number of frames that repeat it.
+    A level that tells the classes apart thus keeps its say.
+    """
+    firsts, is_seen = offsets_of(counts)[:-1], ~np.isnan(frames)
+    values = np.where(is_seen, frames, 0.0)
+    n_seen = np.add.reduceat(is_seen, firsts, dtype=float)
+    sums, squares = np.add.reduceat(values, firsts), np.add.reduceat(values * values, firsts)
+    levels = sums / np.maximum(n_seen, 1)
+    repeats = weights @ np.maximum(n_seen - 1, 0)
+    within = weights @ (squares - sums * levels) / np.maximum(repeats, 1e-12)
+
+    shares = weights[:, None] * (n_seen > 0)
+    class_sums = np.zeros((labels.max() + 1, 2, frames.shape[1]))
+    np.add.at(class_sums, labels, np.stack([shares, shares * levels], axis=1))
+    class_levels = class_sums[:, 1] / np.maximum(class_sums[:, 0], 1e-12)
+    totals = np.maximum(shares.sum(axis=0), 1e-12)
+    between = (shares * np.square(levels - class_levels[labels])).sum(axis=0) / totals
+
+    stillness = np.interp(between / (between + within + 1e-12), [_MOVING, _STATIC], [0.0, 1.0])
+    if not (within * (1 - stillness) > 1e-9).any():  # no moving column is there to be outvoted
+        return np.zeros(frames.shape[1])
+    n_repeats = weights @ np.maximum(n_seen * (lengths / counts)[:, None] - 1, 0) / totals
+    return stillness * between * n_repeats
+
+
+def redundant_columns(data: TrainingSet) -> Booleans:
+    """Find the columns that are constant, or a linear function of those before them."""
+    scaling = data.survey.scaling
+    is_redundant = scaling.low == scaling.high
+    linear = scaling._replace(knee=np.full_like(scaling.knee, np.inf))
+    sequences, weights = data.sequences[data.sample], data.weights[data.sample]
+    frames, weights = thinned(sequences, weights, linear, _MOST_FRAMES_KEPT)
+    if len(np.unique(frames.sum(axis=1))) < _FRAMES_PER_COLUMN * frames.shape[1]:
+        return is_redundant
+    deviations = frames - np.average(frames, axis=0, weights=weights)
+    covariance = (deviations.T * weights) @ deviations / weights.sum()
+    variances = covariance.diagonal() + 1e-12
+    jitter = np.diag(1e-3 * _REDUNDANT * variances)
+    unexplained = np.square(np.linalg.cholesky(covariance + jitter + 1e-15 * np.eye(len(jitter))))
+    return is_redundant | ((unexplained.diagonal() < _REDUNDANT * variances) & (variances > 1e-9))
