@@ -15,6 +15,7 @@ Schema(
         "covariances": floats("n_prior_lags", *_BLOCKS, "block_size"),
         "strength": number,
         "floor": number,
+        "noise": floats(2, "n_features").or_none().default(None),
     },
 )
 Schema(
