@@ -13,6 +13,10 @@ _PARAMETERS = {
     the amount of data. Like the other structural parameters, it may differ by class: give
     ``{{label: value}}``, or a list in the order of ``classes_``. A chain gets no more states than
     its longest sequence has frames.""",
+    "emissions": """{{"auto", "gaussian", "categorical", "poisson"}}, list or dict, default={}
+    The family of densities for all the features, or for each by place or by name. Under
+    ``"auto"``, text and pandas categories are categorical, and numbers are Gaussian. See
+    :doc:`/symbols`.""",
     "n_mix": """int, "auto", dict or list, default={}
     The most Gaussians in a state. A state with too few frames gets fewer.""",
     "covariance_type": """{{"auto", "full", "diag", "tied", "spherical"}}, default={}
@@ -21,7 +25,8 @@ _PARAMETERS = {
     "criterion": """{{"likelihood", "wlrm"}}, default={}
     ``"wlrm"`` follows maximum likelihood with :doc:`discriminative training </discriminative>`.""",
     "shrinkage": """float or "auto", default={}
-    How many frames the covariance pooled over all classes is worth in each Gaussian's own. Zero
+    How many frames the covariance pooled over all classes is worth in each Gaussian's own. For
+    symbols it is the worth of a shorter context, and for counts that of the overall rate. Zero
     turns off every prior.""",
     "reg_covar": """float, default={}
     Added to each variance, as a share of that feature's variance in the training data.""",

@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._data.columns import ColumnRequest
 from .._data.sequences import Sequences
 from .._data.validation import check_labels, check_sequences
 from .._engine.structure import in_order
@@ -54,6 +55,10 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _evidence(self, sequences: Sequences) -> Floats:
         """Return (n_sequences, n_classes) log likelihoods, calibrated, but for a constant a row."""
 
+    def _column_request(self) -> ColumnRequest | None:
+        """The families to read the columns for; None in a classifier that takes only numbers."""
+        return None
+
     def _check_labelled(
         self, X: SequencesLike, y: ArrayLike, sample_weight: ArrayLike | None, reset: bool = True
     ) -> Labelled:
@@ -62,7 +67,7 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator, ABC):
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
         y = check_labels(y)
-        sequences = check_sequences(self, X, reset=reset, y=y)
+        sequences = check_sequences(self, X, reset=reset, y=y, request=self._column_request())
         weights = check_sample_weight(sample_weight, y, dtype=float, ensure_non_negative=True)
         if not (used := weights > 0).any():
             raise ValueError("Every sample weight is zero.")

@@ -18,6 +18,9 @@ Rows = Literal["frames", "series"] | None
 # scikit-learn's checks pass tables up to this wide as lists of lists. Longer lists are series,
 # so that a fold whose lists happen to be equally long is read as the other folds are.
 _WIDEST_NESTED_TABLE = 4
+_SYMBOL_ADVICE = (
+    "For symbols, fit a PHMMClassifier or an HMMClassifier, which take them as they are."
+)
 
 
 class Layout(NamedTuple):
@@ -109,7 +112,7 @@ def _as_array(item: SequencesLike, index: int) -> Array:
     if isinstance(item, str | bytes) or hasattr(item, "__fspath__") or hasattr(item, "read"):
         raise ValueError(
             f"Sequence {index} is text or a path, not numbers. For audio files, put "
-            "sk_hidden.preprocessing.MFCC() first in a pipeline."
+            f"sk_hidden.preprocessing.MFCC() first in a pipeline. {_SYMBOL_ADVICE}"
         )
     try:
         frames = item.to_numpy() if hasattr(item, "iloc") else np.asarray(_unmasked(item))
@@ -135,8 +138,9 @@ def _as_numbers(item: SequencesLike, frames: Array, index: int) -> Array:
                 check_array(column, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
             )
         except (TypeError, ValueError) as error:
+            advice = f" {_SYMBOL_ADVICE}" if isinstance(column[0], str) else ""
             raise ValueError(
                 f"Sequence {index} must hold real numbers, but feature {name!r} has values such "
-                f"as {column[0]!r:.60}."
+                f"as {column[0]!r:.60}.{advice}"
             ) from error
     return np.column_stack(columns)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from .._utils.ragged import offsets_of
 from .._utils.typing import Array, Floats, Integers
+from .columns import Columns
 
 
 class Chunk(NamedTuple):
@@ -64,6 +65,7 @@ class Sequences:
     starts: Integers
     stops: Integers
     is_table: bool = False  # whether these were the rows of a plain 2-D table
+    columns: Columns | None = None  # what the numbers stand for, unless all are Gaussian
 
     @classmethod
     def from_arrays(cls, arrays: Iterable[Array]) -> Sequences:
@@ -79,7 +81,7 @@ class Sequences:
         outside = (first < whole.starts) | (last > whole.stops) | (last <= first)
         if outside.any():
             raise ValueError(f"Segment {outside.argmax()} is empty or leaves its sequence.")
-        return Sequences(whole.sources, first, last)
+        return Sequences(whole.sources, first, last, columns=self.columns)
 
     @property
     def lengths(self) -> Integers:
@@ -105,7 +107,8 @@ class Sequences:
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, int | np.integer):
             return self.sources[key][self.starts[key] : self.stops[key]]
-        return Sequences(self.sources[key], self.starts[key], self.stops[key], self.is_table)
+        spans = self.sources[key], self.starts[key], self.stops[key]
+        return Sequences(*spans, self.is_table, self.columns)
 
     def __repr__(self) -> str:
         return f"<{len(self)} sequences, {self.lengths.sum()} frames>"
@@ -121,16 +124,21 @@ class Sequences:
         """Keep only these features, which are sorted. Neighbouring ones are not copied."""
         first, last = features[0], features[-1]
         chosen = slice(first, last + 1) if last - first < len(features) else features
+        columns = self.columns and tuple(self.columns[feature] for feature in features)
+        return replace(self.map_sources(lambda source: source[:, chosen]), columns=columns)
+
+    def map_sources(self, function: Callable[[Array], Array]) -> Sequences:
+        """View the same stretches of what a function makes of each recording."""
         distinct = {id(source): source for source in self.sources}
-        narrowed = {key: source[:, chosen] for key, source in distinct.items()}
-        sources = np.fromiter((narrowed[id(source)] for source in self.sources), dtype=object)
+        made = {key: function(source) for key, source in distinct.items()}
+        sources = np.fromiter((made[id(source)] for source in self.sources), dtype=object)
         return replace(self, sources=sources)
 
     def detach(self, history: int) -> Sequences:
         """Let go of all but ``history`` frames around the views, before they are sent away."""
         context = np.minimum(self.starts, history)
         trimmed = Sequences.from_arrays(self._views(self.starts - context))
-        return replace(trimmed, starts=context)
+        return replace(trimmed, starts=context, columns=self.columns)
 
     def pack(self, history: int = 0) -> Chunk:
         """Copy the sequences, each with up to ``history`` earlier frames, into one array."""

@@ -11,13 +11,22 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array, validate_data
 
 from .._utils.typing import Array, Integers, SequencesLike
+from .columns import ColumnRequest, Columns
+from .encoding import choose_columns, encode_layout
 from .labels import TAGGER_ADVICE, check_labels
 from .layouts import Layout, Rows, as_frames, find_layout
 from .names import Names, check_names
 from .padding import NEVER, PaddingFilter, Runs, Scan, shortest_zero_padding, without_ends
 from .sequences import Sequences
 
-__all__ = ["Input", "check_input", "check_labels", "check_sequences", "padding_filter"]
+__all__ = [
+    "Input",
+    "check_input",
+    "check_labels",
+    "check_sequences",
+    "fitted_columns",
+    "padding_filter",
+]
 
 
 class Input(NamedTuple):
@@ -36,15 +45,19 @@ def check_sequences(
     y: Sized | None = None,
     allow_nan: bool = False,
     zero_padding: bool = True,
+    request: ColumnRequest | None = None,
 ) -> Sequences:
     """Validate ``X`` for an estimator, as ``validate_data`` does for tables, and drop padding.
 
     With ``reset``, as in ``fit``, this records the width, the column names, what the rows of a
     2-D ``X`` were, and whether zero frames are padding, which without ``zero_padding`` they
     never are. Otherwise it holds ``X`` to that record. ``y`` is only counted.
+
+    An estimator that takes symbols and counts passes a ``request`` whenever it fits. The result's
+    ``columns`` then say how they were coded, and later input is coded in the same way.
     """
     options = {"reset": reset, "allow_nan": allow_nan, "zero_padding": zero_padding}
-    return check_input(estimator, X, y=y, **options).sequences
+    return check_input(estimator, X, y=y, request=request, **options).sequences
 
 
 def check_input(
@@ -55,11 +68,22 @@ def check_input(
     y: Sized | None = None,
     allow_nan: bool = False,
     zero_padding: bool = True,
+    request: ColumnRequest | None = None,
 ) -> Input:
     """Do as :func:`check_sequences`, and also say where the sequences came from."""
     is_univariate = not reset and estimator.n_features_in_ == 1
     fitted_rows = None if reset else _fitted_rows(estimator)
     layout = find_layout(X, fitted_rows, reset=reset, univariate=is_univariate)
+    items, columns = layout.items, None if reset else fitted_columns(estimator)
+    if reset and request:
+        columns = choose_columns(layout, request)
+    if columns:
+        if not reset:
+            _check_fits_columns(estimator, layout)
+        layout, columns = encode_layout(layout, columns, learn=request is not None)
+        allow_nan, zero_padding = True, False  # a code or a count of zero is no padding
+    elif isinstance(items, Sequences) and items.columns:
+        raise ValueError(f"{type(estimator).__name__} is expecting real numbers, not codes.")
     if layout.rows == "frames":
         sequences = _read_table(estimator, layout, reset, allow_nan)
         n_leading: Integers = np.zeros(len(sequences), dtype=np.intp)
@@ -76,7 +100,20 @@ def check_input(
         estimator._fitted_on_table = sequences.is_table
         estimator._fitted_on_rows = layout.rows == "series"
         _warn_if_ambiguous(sequences)
-    return Input(sequences, layout.items, n_leading)
+    if request:
+        estimator._columns = columns
+    return Input(replace(sequences, columns=columns), items, n_leading)
+
+
+def fitted_columns(estimator: BaseEstimator) -> Columns | None:
+    """Return the columns that an estimator was fitted on, unless all were Gaussian."""
+    return getattr(estimator, "_columns", None)
+
+
+def _check_fits_columns(estimator: BaseEstimator, layout: Layout) -> None:
+    """Refuse the wrong columns by name, before their values can be misread."""
+    if layout.names is not None and hasattr(estimator, "feature_names_in_"):
+        check_names(estimator, layout.names, reset=False)
 
 
 def padding_filter(estimator: BaseEstimator, *, zero_padding: bool = True) -> PaddingFilter:

@@ -12,6 +12,7 @@ from .._tables.families import plan_emissions
 from .._tables.gaussian import GaussianEmissions
 from .._tables.protocol import EmissionTable, Settings, Shapes
 from .._tables.sizes import check_size
+from .._tables.sparse import covering
 from .._tables.transitions import Transitions
 from .._utils.typing import Integers
 from ..trellis._topology import Layout, Topology
@@ -71,6 +72,8 @@ def retrain(
     models: GenerativeModels, data: TrainingSet, schedule: Schedule
 ) -> Outcome[EmissionTable]:
     """Re-estimate models that already have their full size."""
+    emissions = covering(models.model.emissions, data)
+    models = replace(models, model=replace(models.model, emissions=emissions))
     with models.workers(data, schedule.n_jobs) as workers:
         return _outcome(models, *train(_learnable(models), workers, schedule))
 

@@ -20,6 +20,11 @@ _FRAMES_OF_SOURCE = 10.0  # how strongly an arc's Gaussian is drawn toward its w
 _VARIANCE_FLOOR = 1e-2
 
 
+def pseudo_count_for(strength: float) -> float:
+    """Return the count that keeps an arc alive, which fades with the prior of the states."""
+    return min(strength, 0.1)
+
+
 class FixedScorer(NamedTuple):
     log_probabilities: Floats
     rows: Integers

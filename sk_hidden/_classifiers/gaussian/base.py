@@ -9,21 +9,24 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from ..._data.columns import decode
 from ..._data.survey import Survey, TrainingSet
+from ..._data.validation import fitted_columns
 from ..._engine.building import (
     Blueprint,
     GenerativeModels,
     Outcome,
-    as_gaussian,
     log_jacobian,
     retrain,
 )
 from ..._engine.discriminative import refine
 from ..._engine.sampling import draw
 from ..._engine.structure import Structure, auto_n_states, per_class_constraint
+from ..._tables.gaussian import GaussianEmissions
+from ..._tables.product import factors_of
 from ..._tables.protocol import EmissionTable, Settings
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Floats, Integers
+from ..._utils.typing import Array, Integers
 from ...trellis._topology import Topology
 from ..base import BaseSequenceClassifier
 
@@ -57,7 +60,7 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
         return retrain(models, data, self._schedule)
 
     def _refine(self, models: GenerativeModels, data: TrainingSet) -> GenerativeModels:
-        if self.criterion == "likelihood" or len(self.classes_) == 1:
+        if self.criterion == "likelihood" or len(self.classes_) == 1 or fitted_columns(self):
             return models
         return refine(self, models, data)
 
@@ -67,13 +70,12 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
     @property
     def n_gaussians_(self) -> Integers:
         """The number of Gaussians that each class kept, over all its states."""
-        return np.diff(
-            as_gaussian(self._models).model.emissions.first_component[self._models.first_state]
-        )
+        for _, table in factors_of(self._models.model.emissions, self.n_features_in_):
+            if isinstance(table, GaussianEmissions):
+                return np.diff(table.first_component[self._models.first_state])
+        return np.zeros(len(self.classes_), dtype=np.intp)
 
-    def sample(
-        self, label: Any, n_frames: int, random_state: Any = None
-    ) -> tuple[Floats, Integers]:
+    def sample(self, label: Any, n_frames: int, random_state: Any = None) -> tuple[Array, Integers]:
         """Draw a sequence from one class's model.
 
         Parameters
@@ -88,6 +90,7 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
         Returns
         -------
         frames : ndarray of shape (n_frames, n_features)
+            Symbols come as they were given. Features of different types give an array of objects.
         states : ndarray of shape (n_frames,)
         """
         check_is_fitted(self)
@@ -95,4 +98,5 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
             raise ValueError(f"n_frames must be a positive integer, not {n_frames!r}.")
         seed = self.random_state if random_state is None else random_state
         rng = np.random.RandomState() if seed is None else check_random_state(seed)
-        return draw(self._models.take(self._places(np.array([label]))), n_frames, rng)
+        frames, states = draw(self._models.take(self._places(np.array([label]))), n_frames, rng)
+        return decode(frames, fitted_columns(self)), states

@@ -6,17 +6,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from ..._data.columns import Emissions
 from ..._data.survey import Survey
 from ..._engine import hmmlearn_bridge
 from ..._engine.building import as_gaussian
 from ..._utils.fitting import all_or_nothing
 from ..calibration import Calibration
 from ..docstrings import with_shared_docs
-from .base import GaussianClassifier
+from .any_family import AnyFamilyClassifier
 
 
 @with_shared_docs
-class HMMClassifier(GaussianClassifier):
+class HMMClassifier(AnyFamilyClassifier):
     """A hidden Markov model with Gaussian mixtures for each class.
 
     This is :class:`PHMMClassifier` without the past frame, and a much faster stand-in for a
@@ -25,6 +26,7 @@ class HMMClassifier(GaussianClassifier):
     Parameters
     ----------
     $n_states
+    $emissions
     $n_mix
     $covariance_type
     $criterion
@@ -43,6 +45,10 @@ class HMMClassifier(GaussianClassifier):
     Attributes
     ----------
     $attributes
+    emissions_ : list of str
+        The family of each feature.
+    symbols_ : list of ndarray or None
+        The symbols that each categorical feature had in training.
     n_gaussians_ : ndarray of shape (n_classes,)
         The number of Gaussians that each class kept, over all its states.
 
@@ -68,6 +74,7 @@ class HMMClassifier(GaussianClassifier):
         self,
         n_states: Any = "auto",
         *,
+        emissions: Emissions = "auto",
         n_mix: Any = "auto",
         covariance_type: str = "auto",
         criterion: str = "likelihood",

@@ -3,15 +3,16 @@
 from numbers import Real
 from typing import Any, ClassVar
 
+from ..._data.columns import Emissions
 from ..._engine.structure import per_class_constraint
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import Integers
 from ..docstrings import with_shared_docs
-from .base import GaussianClassifier
+from .any_family import AnyFamilyClassifier
 
 
 @with_shared_docs
-class PHMMClassifier(GaussianClassifier):
+class PHMMClassifier(AnyFamilyClassifier):
     """A Partly-Hidden Markov Model for each class. Try this one first.
 
     Each state holds a Gaussian mixture over a frame and the frame ``lag`` steps before it, so
@@ -20,10 +21,11 @@ class PHMMClassifier(GaussianClassifier):
     Parameters
     ----------
     $n_states
+    $emissions
     $n_mix
     $covariance_type
     lag : int, "auto", dict or list, default="auto"
-        How many frames back a state looks.
+        How many frames back a state looks. A symbol depends on all the symbols up to that far.
     conditioning : float or "auto", default="auto"
         How much of the past frame's own log density is taken off the pair's, from 0 to 1. At 1
         the score is the density of a frame given its past. Below 1 it is no longer a normalised
@@ -53,6 +55,10 @@ class PHMMClassifier(GaussianClassifier):
     Attributes
     ----------
     $attributes
+    emissions_ : list of str
+        The family of each feature.
+    symbols_ : list of ndarray or None
+        The symbols that each categorical feature had in training.
     n_gaussians_ : ndarray of shape (n_classes,)
         The number of Gaussians that each class kept, over all its states.
     lag_ : ndarray of shape (n_classes,)
@@ -68,7 +74,7 @@ class PHMMClassifier(GaussianClassifier):
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
-        **GaussianClassifier._parameter_constraints,
+        **AnyFamilyClassifier._parameter_constraints,
         "lag": per_class_constraint(),
         "compress": ["boolean"],
         "use_length": ["boolean"],
@@ -91,6 +97,7 @@ class PHMMClassifier(GaussianClassifier):
         self,
         n_states: Any = "auto",
         *,
+        emissions: Emissions = "auto",
         n_mix: Any = "auto",
         covariance_type: str = "auto",
         lag: Any = "auto",

@@ -34,7 +34,6 @@ class TrainingSet(NamedTuple):
     weights: Floats  # positive
     survey: Survey
     sample: Integers  # some sequences of every class, for estimates that don't need them all
-    columns: Columns
 
     @classmethod
     def of(
@@ -43,13 +42,9 @@ class TrainingSet(NamedTuple):
         labels: Integers,
         weights: Floats,
         compress: bool = False,
-        columns: Columns | None = None,
     ) -> TrainingSet:
-        """Survey the data. Where there are no classes, give every sequence the label zero.
-
-        Unless ``columns`` says otherwise, every feature is a real number.
-        """
-        columns = columns or (Column(),) * sequences.n_features
+        """Survey the data. Where there are no classes, give every sequence the label zero."""
+        columns = sequences.columns or (Column(),) * sequences.n_features
         is_real = np.array([column.kind == "real" for column in columns])
         extremes = extremes_of(sequences)
         classes = by_class(labels)
@@ -64,7 +59,11 @@ class TrainingSet(NamedTuple):
             float(weights @ sequences.lengths / len(classes)),
             measure_order(sequences[sample], labels[sample], weights[sample], scaling),
         )
-        return cls(sequences, labels, weights, survey, sample, columns)
+        return cls(sequences, labels, weights, survey, sample)
+
+    @property
+    def columns(self) -> Columns:
+        return self.sequences.columns or (Column(),) * self.sequences.n_features
 
     @property
     def n_classes(self) -> int:
@@ -84,7 +83,6 @@ class TrainingSet(NamedTuple):
         return self._replace(
             sequences=self.sequences.of_features(features),
             survey=self.survey._replace(scaling=self.survey.scaling.take(features)),
-            columns=tuple(self.columns[feature] for feature in features),
         )
 
 

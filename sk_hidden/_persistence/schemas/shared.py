@@ -1,9 +1,27 @@
 """The entries that many estimators have."""
 
+from ..._data.columns import Column
 from ..._data.padding import NEVER
-from ..._utils.schema import flag, integer, labels, list_of, number, size
+from ..._tables.families import FAMILIES
+from ..._utils.schema import Schema, choice, flag, integer, labels, list_of, number, record, size
 
+Schema(
+    "column",
+    Column,
+    {
+        "family": choice(*FAMILIES),
+        "kind": choice("real", "count", "symbol"),
+        "symbols": labels(None).or_none(),
+    },
+    checks={
+        "the column is of the kind that its family reads": lambda column: (
+            column.kind == FAMILIES[column.family].reads
+            and (column.kind == "symbol") == (column.symbols is not None)
+        )
+    },
+)
 INPUT = {
+    "columns": list_of(record(Column), "n_features").or_none().at("_columns").optional(),
     "n_features_in": size("n_features").at("n_features_in_"),
     "feature_names_in": labels("n_features").at("feature_names_in_").optional(),
     "fitted_on_table": flag.at("_fitted_on_table"),

@@ -1,0 +1,235 @@
+"""A table of states that emit one column of symbols."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._data.sequences import Chunk, Sequences
+from ..._data.survey import TrainingSet
+from ..._utils.jit import kernel
+from ..._utils.ragged import by_class, offsets_of
+from ..._utils.random import choose
+from ..._utils.schema import Schema, floats, list_of, number, record
+from ..._utils.typing import Floats, Integers
+from ..transitions import pseudo_count_for
+from .block import Block
+from .ngrams import NGrams
+
+# A frame's point is the mix of symbols this near it. A single symbol would make a poor point: a
+# state would start as a symbol, and the model as a Markov chain that training can't leave.
+_NEIGHBOURS = 2
+_MOST_DIMENSIONS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class CategoricalEmissions:
+    """A ``Block`` of states for each class.
+
+    The statistics have a row for each gram of each block, and a column for each of its states. A
+    missing symbol scores zero, and those after it have only the context that follows the gap.
+    """
+
+    blocks: tuple[Block, ...]
+    log_base: Floats  # (n_symbols + 1,): of each symbol over all classes, then of an unseen one
+    strength: float  # how many frames a shorter context is worth
+
+    @cached_property
+    def first_state(self) -> Integers:
+        return offsets_of(np.array([block.n_states for block in self.blocks]))
+
+    @cached_property
+    def first_row(self) -> Integers:
+        return offsets_of(np.array([len(block.grams) for block in self.blocks]))
+
+    @cached_property
+    def _most_states(self) -> int:
+        return int(np.diff(self.first_state).max())
+
+    @cached_property
+    def lags(self) -> Integers:
+        return np.repeat([block.grams.lag for block in self.blocks], np.diff(self.first_state))
+
+    @cached_property
+    def history(self) -> int:
+        return int(self.lags.max())
+
+    @property
+    def pseudo_count(self) -> float:
+        return pseudo_count_for(self.strength)
+
+    def _locate(self, states: Integers) -> tuple[Integers, Integers]:
+        """Return each state's block, and its place there."""
+        owners = self.first_state.searchsorted(states, "right") - 1
+        return owners, states - self.first_state[owners]
+
+    def scorer(self, columns: Integers) -> CategoricalScorer:
+        (owners, places), parts = self._locate(columns), []
+        for own in by_class(owners):
+            owner = owners[own[0]]
+            block = self.blocks[owner].take(places[own])
+            parts.append(_Part(block, own, places[own], self.first_row[owner]))
+        return CategoricalScorer(parts, self.log_base, len(columns), self._most_states)
+
+    def empty_statistics(self) -> Floats:
+        return np.zeros((self.first_row[-1], self._most_states))
+
+    def update(self, statistics: Floats) -> CategoricalEmissions:
+        base, shares = np.exp(self.log_base), np.split(statistics, self.first_row[1:-1])
+        blocks = (
+            Block.estimate(block.grams, counts[:, : block.n_states], base, self.strength)
+            for block, counts in zip(self.blocks, shares, strict=True)
+        )
+        return replace(self, blocks=tuple(blocks))
+
+    def take(self, columns: Integers) -> CategoricalEmissions:
+        owners, places = self._locate(columns)
+        starts = 1 + np.flatnonzero((np.diff(owners) != 0) | (np.diff(places) <= 0))
+        runs = np.split(np.arange(len(columns)), starts)
+        return replace(
+            self, blocks=tuple(self.blocks[owners[run[0]]].take(places[run]) for run in runs)
+        )
+
+    @classmethod
+    def concatenate(cls, tables: Sequence[CategoricalEmissions]) -> CategoricalEmissions:
+        # A vocabulary only grows, and leaves the symbols that it had as they were.
+        widest = max(tables, key=lambda table: len(table.log_base))
+        return replace(widest, blocks=tuple(block for table in tables for block in table.blocks))
+
+    def with_symbols(self, n_symbols: int) -> CategoricalEmissions:
+        """Make room for more symbols, which for now are as likely as an unseen one."""
+        return replace(
+            self, log_base=np.pad(self.log_base, (0, n_symbols + 1 - len(self.log_base)), "edge")
+        )
+
+    def covering(self, data: TrainingSet) -> CategoricalEmissions:
+        n_symbols = data.columns[0].n_symbols
+        table = self.with_symbols(n_symbols)
+        lags = [block.grams.lag for block in self.blocks]
+        pairs = zip(self.blocks, index_grams(data, lags), strict=True)
+        return replace(
+            table, blocks=tuple(block.listing(grams, table.log_base) for block, grams in pairs)
+        )
+
+    def embed(self, chunk: Chunk) -> Floats:
+        # The commonest symbols get a dimension each, and the rest share the last.
+        ranks = (-self.log_base.round(9)).argsort(kind="stable").argsort()
+        dimensions = np.minimum(ranks, _MOST_DIMENSIONS - 1)
+        points = np.zeros((len(chunk.rows), dimensions.max() + 1))
+        _count_neighbours(chunk.frames[:, 0].copy(), chunk.offsets, dimensions, points)
+        return points
+
+    def log_jacobian(self, scale: Floats) -> float:
+        return 0.0
+
+    def next_symbol(self, state: int, past: Floats) -> Floats:
+        """Return the log probability of each known symbol after these codes, (n_symbols,)."""
+        (owner,), (place,) = self._locate(np.array([state]))
+        scores = self.blocks[owner].next_symbol(place, past, self.log_base)[:-1]
+        return scores - np.logaddexp.reduce(scores)
+
+    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
+        return np.array([choose(self.next_symbol(state, past[:, 0]), rng)], dtype=float)
+
+    def pruned(self) -> CategoricalEmissions:
+        return self
+
+
+Schema(
+    "categorical-emissions",
+    CategoricalEmissions,
+    {
+        "blocks": list_of(record(Block).apart("n_grams", "n_contexts", "n_states")),
+        "log_base": floats("n_codes"),
+        "strength": number,
+    },
+    role="table",
+    sizes=lambda table: {"n_states": table.first_state[-1], "n_features": 1},
+    checks={
+        "every symbol is in range": lambda table: all(
+            block.grams.trie.symbols.max() < len(table.log_base) - 1 for block in table.blocks
+        )
+    },
+)
+
+
+def index_grams(data: TrainingSet, lags: list[int]) -> list[NGrams]:
+    """List each class's grams. Where labels don't say whose frames are whose, all share a list."""
+    n_symbols = data.columns[0].n_symbols
+
+    def found_in(sequences: Sequences, lag: int) -> NGrams:
+        if lag == 0 and NGrams.lists_all(n_symbols):
+            return NGrams.of_symbols(n_symbols)
+        return NGrams.found_in(sequences.pack(lag), lag, n_symbols)
+
+    if data.n_classes != len(lags):
+        shared = {lag: found_in(data.sequences, lag) for lag in set(lags)}
+        return [shared[lag] for lag in lags]
+    classes = by_class(data.labels)
+    return [found_in(data.sequences[own], lag) for own, lag in zip(classes, lags, strict=True)]
+
+
+class _Part(NamedTuple):
+    block: Block  # of only the states that are wanted
+    columns: Integers  # where their scores go
+    places: Integers  # their columns of the statistics
+    first_row: int
+
+
+class CategoricalScorer(NamedTuple):
+    parts: list[_Part]
+    log_base: Floats
+    n_columns: int
+    n_statistics: int
+
+    @property
+    def rows(self) -> Integers:
+        return np.concatenate(
+            [part.first_row + np.arange(len(part.block.grams)) for part in self.parts]
+        )
+
+    def score(self, chunk: Chunk) -> Floats:
+        return self.evaluate(chunk)[0]
+
+    def evaluate(self, chunk: Chunk) -> tuple[Floats, Integers]:
+        scores = np.empty((len(chunk.rows), self.n_columns))
+        matches = np.empty((len(self.parts), len(chunk.rows)), dtype=np.int32)
+        for part, own in zip(self.parts, matches, strict=True):
+            part.block.write_scores(chunk, self.log_base, part.columns, scores, own)
+        return scores, matches
+
+    def gather(self, chunk: Chunk, memory: Integers, posteriors: Floats) -> Floats:
+        edges = offsets_of(np.array([len(part.block.grams) for part in self.parts]))
+        counts = np.zeros((edges[-1], self.n_statistics))
+        for part, matches, own in zip(
+            self.parts, memory, np.split(counts, edges[1:-1]), strict=True
+        ):
+            _count(matches, posteriors, part.columns, part.places, own)
+        return counts
+
+
+@kernel
+def _count(
+    matches: Integers, posteriors: Floats, columns: Integers, places: Integers, counts: Floats
+) -> None:
+    for frame in range(len(matches)):
+        gram = np.uint64(matches[frame])
+        for state in range(len(columns)):
+            counts[gram, np.uint64(places[state])] += posteriors[frame, np.uint64(columns[state])]
+
+
+@kernel
+def _count_neighbours(
+    codes: Floats, offsets: Integers, dimensions: Integers, points: Floats
+) -> None:
+    for sequence in range(len(offsets) - 1):
+        first, last = offsets[sequence], offsets[sequence + 1]
+        for frame in range(first, last):
+            start, stop = max(first, frame - _NEIGHBOURS), min(last, frame + _NEIGHBOURS + 1)
+            for neighbour in range(start, stop):
+                if codes[neighbour] < len(dimensions):
+                    points[frame, dimensions[int(codes[neighbour])]] += 1 / (stop - start)
