@@ -26,7 +26,6 @@ from .._engine.structure import (
     topology_name,
 )
 from .._engine.training import Schedule
-from .._engine.workers import sending_once
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import serial_blas
@@ -131,7 +130,7 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         -------
         self
         """
-        with all_or_nothing(self), serial_blas, sending_once():
+        with all_or_nothing(self), serial_blas:
             is_warm = self._is_warm()
             classes, data = self._check_training_set(X, y, sample_weight, reset=not is_warm)
             tallies = tally(data)

@@ -15,12 +15,13 @@ from .._data.sequences import Chunk, Sequences
 from .._data.survey import TrainingSet
 from .._tables.protocol import Scorer
 from .._utils.ragged import by_class
-from .._utils.threads import ordered_map, serial_blas
+from .._utils.threads import serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph, _passes
 from ..trellis._topology import Layout, Topology
 from .bounds import Bounds
 from .model import Model, Scorers, TableT
+from .shards import map_batches
 from .workers import Batch, Workers, worker_pool
 
 _SCORES_PER_CHUNK = 2**17
@@ -138,17 +139,17 @@ class ClassModels(Generic[TableT]):
         """Score scaled frames against every class, a chunk at a time."""
         max_frames, history = self.frames_per_chunk, self.model.history
 
-        def score(batch: slice) -> Scores:
+        def score(batch: Sequences) -> Scores:
             state = None
-            for piece in sequences[batch].pieces(max_frames):
+            for piece in batch.pieces(max_frames):
                 state = self.advance(self.scaling.pack(piece, history), state)
             assert state is not None
             return self.finish(state)
 
-        batches = sequences.batches(max_frames)
-        if len(batches) == 1:
-            return score(batches[0])
-        return Scores(*map(np.concatenate, zip(*ordered_map(score, batches, n_jobs), strict=True)))
+        if len(cuts := sequences.batches(max_frames)) == 1:
+            return score(sequences)
+        parts = map_batches(score, [sequences[cut] for cut in cuts], history=history, n_jobs=n_jobs)
+        return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
     @serial_blas
     def align(
@@ -156,16 +157,18 @@ class ClassModels(Generic[TableT]):
     ) -> list[Integers]:
         """Return each sequence's best path through the class that its label names."""
 
-        def trace(batch: Batch) -> list[Integers]:
-            scorers = self.model.scorers(batch.states, batch.arcs)
-            graph = scorers.with_starts(self.graphs[batch.group])
-            chunk = self.scaling.pack(batch.sequences, self.model.history)
+        def trace(batch: Sequences, label: int) -> list[Integers]:
+            scorers = self.model.scorers(*self.columns(label))
+            graph = scorers.with_starts(self.graphs[label])
+            chunk = self.scaling.pack(batch, self.model.history)
             tables = self._bounded(scorers.emissions.score(chunk)), scorers.arc_scores(chunk)
             paths = _passes.best_paths(graph, *tables, chunk.offsets, lenient=True)
             return np.split(paths.nodes, chunk.offsets[1:-1])
 
         batches = self.batches(sequences, labels, np.ones(len(labels)))
-        paths = [path for traced in ordered_map(trace, batches, n_jobs) for path in traced]
+        parts, groups = [b.sequences for b in batches], [b.group for b in batches]
+        traced = map_batches(trace, parts, groups, history=self.model.history, n_jobs=n_jobs)
+        paths = [path for part in traced for path in part]
         return [paths[place] for place in labels.argsort(kind="stable").argsort()]
 
     def take(self, classes: Integers) -> ClassModels[TableT]:

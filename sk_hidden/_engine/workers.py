@@ -1,26 +1,34 @@
 """Where batches of training frames stay between passes, and who works on them."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
-from itertools import groupby, tee
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, groupby, tee
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+import numpy as np
 
 from .._data.scaling import Scaling
 from .._data.sequences import Chunk, Sequences
-from .._utils.threads import dask_backend, ordered_map, serial_blas
+from .._utils.jobs import active_cluster
+from .._utils.threads import ordered_map, serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph
+from .shards import cut_shards
+
+if TYPE_CHECKING:
+    from .._utils.dask import Cluster
 
 Result = TypeVar("Result")
-Task = tuple[int, tuple[Any, ...]]  # a batch's index, and the arguments for it
+Task = tuple[int, tuple[object, ...]]  # a batch's index, and the arguments for it
 Merge = Callable[[Iterator[Result]], Result]
 
 _MAX_KEPT_BYTES = 2**28
 # A group has enough bundles to spread, but never so many that their results crowd the network.
 _FEW_BUNDLES, _MANY_BUNDLES, _FRAMES_PER_BUNDLE = 16, 256, 2**13
-_sent: ContextVar[dict[Hashable, Any]] = ContextVar("frames on a cluster")
 
 
 class Batch(NamedTuple):
@@ -45,7 +53,7 @@ class StoredBatch:
     keep: bool  # whether there is room to keep it packed
     chunk: Chunk | None = None
 
-    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def run(self, function: Callable[..., Result], *arguments: object) -> Result:
         chunk = self.chunk or self.scaling.pack(self.batch.sequences, self.history)
         if self.keep:
             self.chunk = chunk
@@ -76,6 +84,55 @@ class Workers:
             yield merge(results)
 
 
+class ClusterWorkers(Workers):
+    """The workers of a Dask cluster. Each shard stays there, as plain ``Workers`` of one thread."""
+
+    def __init__(self, stored: list[StoredBatch], cluster: Cluster) -> None:
+        from .._utils.dask import Shipment
+
+        super().__init__(stored, None)
+        sequences = [batch.sequences for batch in self.batches]
+        bundles = np.array([held.bundle for held in stored])
+        shards = cut_shards(sequences, bundles, cluster.count_threads())
+        self._cluster = cluster
+        self._shipments = {
+            shard.start: Shipment(partial(_detach, stored[shard])) for shard in shards
+        }
+        self._first_of = [shard.start for shard in shards for _ in stored[shard]]
+
+    def map(self, function: Callable[..., Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        return self._spread(partial(Workers.map, function=function), tasks)
+
+    def fold(
+        self, function: Callable[..., Result], tasks: Iterable[Task], merge: Merge[Result]
+    ) -> Iterator[Result]:
+        return self._spread(partial(Workers.fold, function=function, merge=merge), tasks)
+
+    def _spread(
+        self, method: Callable[..., Iterator[Result]], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        calls = []
+        for first, own in groupby(tasks, lambda task: self._first_of[task[0]]):
+            renumbered = [(index - first, arguments) for index, arguments in own]
+            calls.append((partial(_run_shard, method, renumbered), self._shipments[first]))
+        return chain.from_iterable(self._cluster.map(calls))
+
+
+def _detach(stored: list[StoredBatch]) -> Workers:
+    """Hold only the frames that these batches read, and keep them in their own dtype."""
+    detached = []
+    for held in stored:
+        batch = held.batch._replace(sequences=held.batch.sequences.detach(held.history))
+        detached.append(replace(held, batch=batch, keep=False))
+    return Workers(detached, 1)
+
+
+def _run_shard(
+    method: Callable[..., Iterator[Result]], tasks: list[Task], shard: Workers
+) -> list[Result]:
+    return list(method(shard, tasks=tasks))
+
+
 @contextmanager
 def worker_pool(
     batches: list[Batch], scaling: Scaling, history: int, n_jobs: int | None
@@ -86,18 +143,9 @@ def worker_pool(
     for batch, size, bundle in zip(batches, n_frames, _bundles(batches, n_frames), strict=True):
         n_values += size * (batch.sequences.n_features + 2)
         stored.append(StoredBatch(batch, scaling, history, bundle, 8 * n_values <= _MAX_KEPT_BYTES))
+    cluster = active_cluster(n_jobs) if len(stored) > 1 else None
     with serial_blas:
-        yield _cluster(stored, n_jobs) or Workers(stored, n_jobs)
-
-
-@contextmanager
-def sending_once() -> Iterator[None]:
-    """Leave frames on a cluster until the end, for a later ``worker_pool`` of the same batches."""
-    token = _sent.set({})
-    try:
-        yield
-    finally:
-        _sent.reset(token)
+        yield ClusterWorkers(stored, cluster) if cluster else Workers(stored, n_jobs)
 
 
 def _bundles(batches: list[Batch], n_frames: list[int]) -> Iterator[int]:
@@ -111,12 +159,3 @@ def _bundles(batches: list[Batch], n_frames: list[int]) -> Iterator[int]:
                 bundle, room = index, most
             room -= n_frames[index]
             yield bundle
-
-
-def _cluster(stored: list[StoredBatch], n_jobs: int | None) -> Workers | None:
-    if n_jobs == 1 or len(stored) < 2 or not (backend := dask_backend()):
-        return None
-    from .dask import DaskWorkers, is_on_worker
-
-    # A fit that is itself a task, in a search, already has its frames and its thread.
-    return None if is_on_worker() else DaskWorkers(stored, backend, _sent.get({}))

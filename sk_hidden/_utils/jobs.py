@@ -1,26 +1,65 @@
-"""joblib's ``Parallel``, made to outlive a Dask worker."""
+"""Jobs for other processes: joblib's, or those of a Dask cluster."""
 
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from typing import Any
+from __future__ import annotations
 
-from sklearn.utils.parallel import Parallel
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-MOST_LOSSES = 5  # in a row: by then it is the work that kills the workers
+from sklearn import config_context, get_config
+from sklearn.utils.parallel import Parallel, delayed
+
+from .threads import dask_backend
+
+if TYPE_CHECKING:
+    from .dask import Cluster
+
+Data = TypeVar("Data")
+Result = TypeVar("Result")
 
 
-def run_jobs(jobs: list[Any], n_jobs: int | None) -> Iterator[Any]:
-    """Yield the results of ``delayed`` calls, in order.
+def active_cluster(n_jobs: int | None) -> Cluster | None:
+    """Return the cluster of joblib's Dask backend, if work should go there."""
+    if n_jobs == 1 or not (backend := dask_backend()):
+        return None
+    from .dask import Cluster, is_on_worker
 
-    joblib sends a large argument to one worker, and Dask cancels its jobs if that worker dies
-    before another has a copy. Those that remain are then started again, which sends it anew.
-    """
-    n_done = n_losses = 0
-    while n_done < len(jobs):
-        try:
-            for result in Parallel(n_jobs, return_as="generator")(jobs[n_done:]):
-                n_done, n_losses = n_done + 1, 0
-                yield result
-        except CancelledError:
-            if (n_losses := n_losses + 1) > MOST_LOSSES:
-                raise
+    # Work that is itself a task, as in a search, already has its data and its thread.
+    return None if is_on_worker() else Cluster(backend)
+
+
+def run_jobs(
+    jobs: Iterable[tuple[Callable[[Data], Result], Data]], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield ``function(data)`` for each job, in order. A cluster gets shared data only once."""
+    if cluster := active_cluster(n_jobs):
+        return _run_on_cluster(list(jobs), cluster)
+    if dask_backend():  # which would ignore n_jobs=1
+        return (function(data) for function, data in jobs)
+    calls = (delayed(function)(data) for function, data in jobs)
+    return Parallel(n_jobs, return_as="generator")(calls)
+
+
+def _run_on_cluster(
+    jobs: list[tuple[Callable[[Data], Result], Data]], cluster: Cluster
+) -> Iterator[Result]:
+    from .dask import Shipment
+
+    n_users = Counter(id(data) for _, data in jobs)
+
+    def ship(data: Data) -> Shipment[Data]:
+        return Shipment(lambda: data, to_all=n_users[id(data)] > 1)
+
+    shipments = {id(data): ship(data) for _, data in jobs}
+    return cluster.map(
+        (partial(_with_config, get_config(), function), shipments[id(data)])
+        for function, data in jobs
+    )
+
+
+def _with_config(
+    config: dict[str, object], function: Callable[[Data], Result], data: Data
+) -> Result:
+    with config_context(**config):
+        return function(data)

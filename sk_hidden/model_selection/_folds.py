@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, product
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils.parallel import delayed
 
 from .._utils.jobs import run_jobs
 from .._utils.pipelines import class_scores
@@ -28,18 +28,16 @@ class Dataset:
     classes: Array
     fit_params: dict[str, Any]
 
-    def __sizeof__(self) -> int:
-        # joblib sends an argument to Dask's workers once, not with each task, if it says that it
-        # is large. X can't be asked: a list, or an array of arrays, counts only its pointers.
-        return 2**20
-
 
 def score_folds(
     candidates: list[Any], data: Dataset, splits: list[Split], n_jobs: int | None, verbose: int
 ) -> Iterator[tuple[Floats, Floats]]:
     """Yield each fold's scores, (n_candidates, n_test, n_classes), and its times to fit."""
-    tasks = (delayed(_fit_and_score)(model, data, *s) for s, model in product(splits, candidates))
-    results = run_jobs(list(tasks), n_jobs)
+    jobs = (
+        (partial(_fit_and_score, model, train, test), data)
+        for (train, test), model in product(splits, candidates)
+    )
+    results = run_jobs(jobs, n_jobs)
     results = progress(results, "Fitting structures", verbose, len(splits) * len(candidates))
     while fold := list(islice(results, len(candidates))):
         scores, times = map(np.array, zip(*fold, strict=True))
@@ -48,7 +46,7 @@ def score_folds(
 
 
 def _fit_and_score(
-    candidate: Any, data: Dataset, train: Integers, test: Integers
+    candidate: Any, train: Integers, test: Integers, data: Dataset
 ) -> tuple[Floats, float]:
     start = perf_counter()
     fit_params = check_method_params(data.X, data.fit_params, train)

@@ -20,7 +20,6 @@ from .._classifiers.gaussian.hmm import HMMClassifier
 from .._classifiers.gaussian.phmm import PHMMClassifier
 from .._data.sequences import Sequences
 from .._data.validation import check_sequences
-from .._engine.workers import sending_once
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import ordered_map, serial_blas
@@ -168,7 +167,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         -------
         self
         """
-        with all_or_nothing(self), serial_blas, sending_once():
+        with all_or_nothing(self), serial_blas:
             self.estimator._validate_params()
             self._spells_words = self.units != "word" and (
                 self.units != "auto" or self.lexicon is not None

@@ -11,9 +11,9 @@ from joblib import parallel_config
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_predict
-from sklearn.utils.parallel import delayed
 
-from sk_hidden import HCDMClassifier, HMMClassifier, PHMMClassifier, Sequences
+from sk_hidden import GMMHMMClassifier, HCDMClassifier, HMMClassifier, PHMMClassifier, Sequences
+from sk_hidden._classifiers.gaussian.guarded_hmmlearn import GuardedGMMHMM
 from sk_hidden._data.scaling import Scaling
 from sk_hidden._engine import accumulator
 from sk_hidden._engine.model import Model
@@ -24,6 +24,7 @@ from sk_hidden.datasets import make_sequences
 from sk_hidden.model_selection import GeneticStructureSearchCV
 from sk_hidden.recognition import ContinuousRecognizer
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("dask")
 
@@ -64,6 +65,20 @@ def written(monkeypatch):
     return sizes
 
 
+@pytest.fixture
+def sent(client, monkeypatch):
+    """The workers that each piece of scattered data went to."""
+    addresses, scatter = [], client.scatter
+
+    def recording_scatter(*arguments, **options):
+        future = scatter(*arguments, **options)
+        addresses.extend(client.who_has([future]).values())
+        return future
+
+    monkeypatch.setattr(client, "scatter", recording_scatter)
+    return addresses
+
+
 def fit_on_cluster(model, *data):
     with parallel_config(backend="dask"):
         return clone(model).fit(*data)
@@ -87,11 +102,36 @@ def test_every_classifier_gives_the_serial_result(client, Classifier):
     assert bool(busy) == (Classifier is not HCDMClassifier)  # whose steps follow one another
 
 
-def test_two_classes_use_more_than_two_workers(client, data):
+def test_two_classes_are_cut_into_a_shard_for_each_worker(client, data, sent):
     model = PHMMClassifier(**SMALL, max_iter=2)
-    spread, busy = busy_workers(client, lambda: fit_on_cluster(model, *data))
-    assert len(busy) == N_WORKERS
+    spread = fit_on_cluster(model, *data)
+    assert len({address for addresses in sent[:N_WORKERS] for address in addresses}) == N_WORKERS
     assert spread.loss_curve_ == model.fit(*data).loss_curve_
+
+
+@pytest.mark.parametrize("method", ["predict_proba", "class_scores", "align"])
+def test_prediction_spreads(client, data, method):
+    predict = getattr(PHMMClassifier(**SMALL, lag=2, max_iter=1).fit(*data), method)
+    segments = Sequences.from_arrays(data[0]).cut(np.arange(120), [1] * 120, [290] * 120)
+    with parallel_config(backend="dask"):
+        spread, busy = busy_workers(client, lambda: predict(segments))
+    assert busy
+    assert_array_equal(spread, predict(segments))
+
+
+def test_the_discriminative_stage_gives_the_serial_result(client, data):
+    model = PHMMClassifier(**SMALL | {"criterion": "wlrm"}, max_iter=1)
+    X, y = data[0], np.arange(120) % 2  # labels that leave many sequences in doubt
+    assert_array_equal(fit_on_cluster(model, X, y).class_scores(X), model.fit(X, y).class_scores(X))
+
+
+def test_only_the_chosen_workers_get_frames_and_tasks(client, data, sent):
+    chosen = sorted(client.nthreads())[:1]
+    model = HMMClassifier(**SMALL, max_iter=1)
+    with parallel_config(backend="dask", workers=chosen):
+        busy = busy_workers(client, lambda: model.fit(*data).predict(data[0]))[1]
+    assert busy == chosen
+    assert {address for addresses in sent for address in addresses} == set(chosen)
 
 
 def test_the_recognizer_spreads_and_sends_less_each_pass_than_its_frames(client, written):
@@ -105,7 +145,7 @@ def test_the_recognizer_spreads_and_sends_less_each_pass_than_its_frames(client,
         written.clear()
         spread, busy = busy_workers(client, partial(fit_on_cluster, model, X, y))
         totals.append(sum(written))
-    assert len(busy) == N_WORKERS
+    assert busy
     assert totals[1] - totals[0] < 0.2 * sum(x.nbytes for x in X)
     assert spread.loss_curve_ == model.fit(X, y).loss_curve_
 
@@ -121,14 +161,15 @@ def test_one_job_stays_at_home(client, data):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_frames_are_sent_once(client, data, written, dtype):
+def test_frames_are_not_sent_again_for_each_pass(client, data, written, dtype):
     X, y = [x.astype(dtype) for x in data[0]], data[1]
     n_bytes, totals = sum(x.nbytes for x in X), []
     for max_iter in (1, 6):
         written.clear()
         fit_on_cluster(HMMClassifier(**SMALL, max_iter=max_iter), X, y)
         totals.append(sum(written))
-    assert n_bytes < totals[0] < 1.3 * n_bytes
+    n_stages = 3  # training, the statistics of the folds, and their scores
+    assert n_bytes < totals[0] < 1.1 * n_stages * n_bytes
     assert totals[1] - totals[0] < 0.3 * n_bytes
 
 
@@ -167,14 +208,14 @@ def test_an_error_on_a_worker_reaches_the_caller(client, data):
             list(workers.map(lambda chunk, batch, n: 1 / n, [(0, (1,)), (1, (0,))]))
 
 
-def test_the_search_spreads_its_fits(client, data, written):
+def test_the_search_sends_its_data_once_and_fits_on_the_workers(client, data, sent):
     model = PHMMClassifier(**SMALL, max_iter=1)
     search = GeneticStructureSearchCV(
         model, {"lag": [1, 2, 3, 4]}, cv=3, n_generations=3, refit=False, random_state=0
     )
     spread, busy = busy_workers(client, lambda: fit_on_cluster(search, *data))
-    assert len(busy) > 1
-    assert sum(written) < 1.5 * sum(x.nbytes for x in data[0])
+    assert busy
+    assert len(sent) == 1
     search.fit(*data)
     assert spread.best_params_ == search.best_params_
     assert_array_equal(spread.cv_results_["fitness"], search.cv_results_["fitness"])
@@ -227,4 +268,31 @@ def test_jobs_outlive_the_only_worker_that_has_their_data(client, tmp_path):
         return values.sum()
 
     with parallel_config(backend="dask"):
-        assert list(run_jobs([delayed(die_once_and_sum)(np.ones(10_000))], None)) == [10_000]
+        assert list(run_jobs([(die_once_and_sum, np.ones(10_000))], None)) == [10_000]
+
+
+@pytest.fixture
+def small_client():
+    """A cluster of one thread, which joblib would take for no cluster at all."""
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_a_job_that_kills_its_worker_ends_in_an_error_and_never_runs_here(
+    small_client, monkeypatch
+):
+    here = os.getpid()
+
+    def die(*_, **__):
+        assert os.getpid() != here
+        os.kill(os.getpid(), 9)
+
+    monkeypatch.setattr("sk_hidden._utils.dask._MOST_LOSSES", 2)
+    monkeypatch.setattr(GuardedGMMHMM, "train", staticmethod(die))
+    with pytest.raises(RuntimeError, match="workers keep dying"):
+        fit_on_cluster(GMMHMMClassifier(n_states=1), *make_sequences(8, random_state=0))

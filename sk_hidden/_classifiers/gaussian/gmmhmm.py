@@ -1,10 +1,10 @@
 """The baseline: hmmlearn trains it, and the shared trellis scores it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import ArrayLike
 
 from ..._data.survey import TrainingSet
@@ -17,6 +17,7 @@ from ..._engine.structure import Structure
 from ..._engine.training import Schedule, train
 from ..._tables.gaussian import GaussianEmissions
 from ..._tables.protocol import EmissionTable
+from ..._utils.jobs import run_jobs
 from ..._utils.progress import progress
 from ..._utils.ragged import by_class
 from ..._utils.typing import Floats, Integers
@@ -140,18 +141,15 @@ class GMMHMMClassifier(GaussianClassifier):
         hmms = hmmlearn_bridge.write(as_gaussian(models), GuardedGMMHMM, scaled=True)
         pooled = emissions.prior.covariances[0].diagonal(0, 1, 2).ravel()
         noise = 0 * pooled if emissions.prior.noise is None else emissions.prior.noise.sum(axis=0)
+        settings = {"max_iter": self.max_iter, "tol": self.tol, "floor": self.reg_covar}
         jobs = (
-            delayed(hmm.train)(
+            (
+                partial(hmm.train, **settings, pooled=pooled, noise=noise),
                 models.scaling.pack(data.sequences[own]),
-                self.max_iter,
-                self.tol,
-                self.reg_covar,
-                pooled,
-                noise,
             )
             for hmm, own in zip(hmms, by_class(data.labels), strict=True)
         )
-        trained = Parallel(self.n_jobs, return_as="generator")(jobs)
+        trained = run_jobs(jobs, self.n_jobs)
         hmms = list(progress(trained, "Classes", self.verbose, total=len(hmms)))
         fitted = hmmlearn_bridge.read(
             dict(enumerate(hmms)), self.end_state, self.shrinkage, self.reg_covar, models.scaling
