@@ -98,10 +98,12 @@ def _accumulate_share(
     chunk: Chunk,
     batch: Batch,
     source: Scorers[TrainableScorer] | Model[TrainableTable],
+    n_frames: float,
     guide: Guide | None,
 ) -> _Share:
     scorers = source.scorers(batch.states, batch.arcs) if isinstance(source, Model) else source
-    totals, parts = accumulate(chunk, batch, cast(Scorers[TrainableScorer], scorers), guide)
+    quick = cast(Scorers[TrainableScorer], scorers).approximated(n_frames)
+    totals, parts = accumulate(chunk, batch, quick, guide)
     return _Share(batch.group, float(batch.weights @ totals), parts)
 
 
@@ -140,7 +142,8 @@ def expect(
 ) -> Expectation:
     """Add up the statistics of the active groups' batches, always in the same order."""
     batches = workers.batches
-    n_groups = 1 + max(batch.group for batch in batches)
+    n_frames = np.bincount([batch.group for batch in batches], [b.n_frames for b in batches])
+    n_groups = len(n_frames)
     # Where every batch draws its own states from one pool, it is cheaper to send the whole pool.
     is_pooled = n_groups == 1 and batches[0].states is not batches[-1].states
 
@@ -151,7 +154,7 @@ def expect(
                 if last is None or batch.states is not last.states or batch.arcs is not last.arcs:
                     source = model if is_pooled else model.scorers(batch.states, batch.arcs)
                     last = batch
-                yield index, (source, guide)
+                yield index, (source, n_frames[batch.group], guide)
 
     shapes = {name: sums.shape for name, sums in model.empty_statistics().items()}
     shares = workers.fold(_accumulate_share, tasks(), partial(_merge, shapes))

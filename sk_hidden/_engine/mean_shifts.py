@@ -133,7 +133,7 @@ class _BySequence(NamedTuple):
         else:
             (group,) = self.scorer.groups
             kinds = list(zip((group.present, group.pair), group.split(chunk), strict=True))
-            parts = [chunk.past(group.past.lags[0]), chunk.frames]
+            parts = [chunk.past(group.lag), chunk.frames]
         values = np.dstack([part.reshape(n_frames, self.n_blocks, -1) for part in parts])
         values = values.reshape(n_frames, -1)
 

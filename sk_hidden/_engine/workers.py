@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
+import numpy as np
+
 from .._data.scaling import Scaling
 from .._data.sequences import Chunk, Sequences
 from .._utils.jobs import active_cluster
@@ -40,6 +42,11 @@ class Batch(NamedTuple):
     states: Integers  # the states that the graph's node columns stand for
     arcs: Integers  # the arcs that its arc columns stand for
     group: int  # groups share no state, and each converges by itself
+
+    @property
+    def n_frames(self) -> float:
+        """The number of frames, each counted as often as its weight says."""
+        return float(np.abs(self.weights) @ self.sequences.lengths)
 
 
 @dataclass

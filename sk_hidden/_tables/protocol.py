@@ -49,6 +49,21 @@ class Scorer(Protocol):
         """Return C-ordered log scores of shape (n_frames, n_columns)."""
 
 
+@runtime_checkable
+class Approximable(Protocol):
+    """A scorer that can give up digits for speed. Others are always exact."""
+
+    def approximated(self, n_frames: float) -> Self:
+        """Return a scorer that is good to about 1e-4, if on so many frames that saves time."""
+
+
+ScorerT = TypeVar("ScorerT", bound=Scorer)
+
+
+def approximated(scorer: ScorerT, n_frames: float) -> ScorerT:
+    return scorer.approximated(n_frames) if isinstance(scorer, Approximable) else scorer
+
+
 class TrainableScorer(Scorer, Protocol):
     @property
     def rows(self) -> Integers:

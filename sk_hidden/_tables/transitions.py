@@ -12,7 +12,7 @@ import numpy as np
 from .._data.sequences import Chunk
 from .._utils.ragged import log_shares, renumber, runs
 from .._utils.typing import Floats, Integers
-from .gaussian import TINY, Mixtures, monomials
+from .gaussian import TINY, Gaussians, Mixtures, monomials
 
 # The arc from frame t to t + 1 looks at frame t - 1: two before the frame that it enters.
 _OBSERVED_LAG = 2
@@ -57,8 +57,7 @@ class ObservedScorer(NamedTuple):
         return self.score(chunk), None
 
     def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
-        arcs = np.arange(len(self.rows) + 1)
-        by_arc = self.by_source._replace(first_component=arcs, columns=arcs[:-1])
+        by_arc = self.by_source.apart()
         sums = by_arc.sums(chunk, (chunk.depth >= _OBSERVED_LAG).nonzero()[0], posteriors)
         return np.column_stack([np.ones(len(posteriors)) @ posteriors, sums])
 
@@ -135,20 +134,14 @@ class ObservedTransitions(Transitions):
         return _OBSERVED_LAG
 
     @cached_property
-    def _coefficients(self) -> Floats:
-        return monomials(self.means.shape[1], 1, 1).coefficients(
-            self.log_probabilities, self.means[..., None], self.variances[..., None, None]
-        )
+    def _gaussians(self) -> Gaussians:
+        means, variances = self.means[..., None], self.variances[..., None, None]
+        return Gaussians.of(self.log_probabilities, means, variances, width=1)
 
     def scorer(self, columns: Integers) -> ObservedScorer:
         first_arc = runs(self.sources[columns])
-        by_source = Mixtures(
-            monomials(self.means.shape[1], 1, 1),
-            np.array([_OBSERVED_LAG]),
-            self._coefficients[columns],
-            first_arc,
-            np.arange(len(first_arc) - 1),
-        )
+        sources = np.arange(len(first_arc) - 1)
+        by_source = self._gaussians.mixtures(columns, first_arc, [_OBSERVED_LAG], sources)
         return ObservedScorer(self.log_probabilities[columns], columns, by_source)
 
     def empty_statistics(self) -> Floats:

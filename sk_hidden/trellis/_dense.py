@@ -1,78 +1,179 @@
-"""One Viterbi step on a graph in which most arcs exist, eight nodes at a time.
+"""The recursions on graphs in which most arcs exist, eight nodes at a time.
 
-The compiler won't vectorise a loop this short, so it is written in vector instructions.
+A clique is a run of nodes with an arc from each to each. In one, no node can fall far behind the
+best, which may move to it at once. So the scaled recursion of Rabiner (1989) can't underflow,
+and needs an ``exp`` only for each node. ``matrix[source, target - first]`` holds the weights of
+the arcs, not as logarithms, where ``first`` is the first node of their clique.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
-from .._utils.typing import Floats
+from .._utils.jit import kernel, subroutine
+from .._utils.simd import (
+    LANES,
+    Vector,
+    load,
+    load_before,
+    max_of_lanes,
+    maximum,
+    padded,
+    scratch,
+    spread,
+    store,
+    store_before,
+    sum_of_lanes,
+    where,
+)
+from .._utils.typing import Floats, Integers
+from .._utils.vectorized import exp, log
 from ._graph import Graph
 
-LANES = 8
-NO_TILES = np.empty((0, 0, LANES))
+Index = int | np.integer
+
+NO_TILES = np.empty((0, 0))
+# With arcs in this range, what ``exp`` flushes to zero is under 1e-30 of any sum it would join.
+LEAST_LOG_WEIGHT, MOST_LOG_WEIGHT = -100.0, 10.0
+_SMALLEST_TOTAL, _LARGEST_TOTAL = 1e-30, 1e30  # beyond these, values are rescaled
 
 
 def as_tiles(graph: Graph, weights: Floats) -> Floats:
-    """Lay out arc weights as (target // LANES, source, target % LANES), if that pays."""
+    """Lay out log weights as (source, padded target) for ``viterbi_step``, if that pays."""
     n_nodes = graph.n_nodes
-    n_tiles = -(-n_nodes // LANES)
-    if len(weights) < max(3, n_tiles) * n_nodes:
+    if len(weights) < max(3, padded(n_nodes) // LANES) * n_nodes:
         return NO_TILES
-    tiles = np.full((n_tiles, n_nodes, LANES), -np.inf)
-    tile, lane = np.divmod(graph.targets, LANES)
-    np.maximum.at(tiles, (tile, graph.sources, lane), weights)  # the better of parallel arcs
+    tiles = np.full((n_nodes, padded(n_nodes)), -np.inf)
+    np.maximum.at(tiles, (graph.sources, graph.targets), weights)  # the better of parallel arcs
     return tiles
 
 
-@intrinsic
-def _step(_: Any, lattice: Any, old: Any, new: Any, tiles: Any, tile: Any, column: Any) -> Any:
-    """``lattice[new, column:][:LANES] = max(lattice[old, :, None] + tiles[tile], axis=0)``.
+@subroutine
+def viterbi_step(lattice: Floats, old: Index, new: Index, tiles: Floats) -> None:
+    """Write the best way into each node in row ``new``, followed by the nodes that they left."""
+    for target in range(0, tiles.shape[1], LANES):
+        best, origins = spread(-np.inf), spread(0.0)
+        for source in range(len(tiles)):
+            offer = load(tiles, source, target) + lattice[old, source]
+            origins = where(offer > best, float(source), origins)
+            best = maximum(best, offer)
+        store(lattice, new, target, best)
+        store(lattice, new, tiles.shape[1] + target, origins)
 
-    The node that gave each maximum goes in the same place in the row's second half.
+
+@subroutine
+def _mix(values: Floats, row: int, matrix: Floats, column: int) -> Vector:
+    """Return eight columns of ``values[row] @ matrix``."""
+    even = odd = spread(0.0)  # two sums, so that neither waits for the other
+    index, last = 0, len(matrix) - 1
+    while index < last:
+        even += load(matrix, index, column) * values[np.uint64(row), np.uint64(index)]
+        odd += load(matrix, index + 1, column) * values[np.uint64(row), np.uint64(index + 1)]
+        index += 2
+    if index == last:
+        even += load(matrix, index, column) * values[np.uint64(row), np.uint64(index)]
+    return even + odd
+
+
+@subroutine
+def _largest(table: Floats, row: int, first: int, stop: int) -> float:
+    top = load_before(table, row, first, stop)
+    for column in range(first + LANES, stop, LANES):
+        top = maximum(top, load_before(table, row, column, stop))
+    return max_of_lanes(top)
+
+
+@kernel
+def forward(
+    matrix: Floats,
+    first_node: Integers,
+    log_start: Floats,
+    scores: Floats,
+    offsets: Integers,
+    resume: bool,
+    state: Floats,
+    trace: Floats,
+) -> None:
+    """Leave each sequence's log forward values in its row of ``state``.
+
+    If ``trace`` has rows, it gets the forward values before each frame, on some scale.
     """
+    work = scratch(3, matrix.shape[1], state)
+    arriving = 2  # a row of ``work``; frames take turns with the other two
+    for sequence in range(len(offsets) - 1):
+        start, end = offsets[sequence], offsets[sequence + 1]
+        if not resume:
+            for node in range(state.shape[1]):
+                state[sequence, node] = log_start[0, node] + scores[start, node]
+            start += 1
+        if start == end:
+            continue
+        for clique in range(len(first_node) - 1):
+            first, stop = first_node[clique], first_node[clique + 1]
+            size, own = stop - first, matrix[first:stop]
+            scale, old = _largest(state, sequence, first, stop), 0
+            for node in range(0, size, LANES):
+                values = load_before(state, sequence, first + node, stop)
+                store(work, old, node, exp(values - scale))
+            for frame in range(start, end):
+                top, totals, node = _largest(scores, frame, first, stop), spread(0.0), 0
+                while node < size:
+                    if len(trace):
+                        store_before(trace, frame - 1, first + node, stop, load(work, old, node))
+                    store(work, arriving, node, _mix(work, old, own, node))
+                    densities = exp(load_before(scores, frame, first + node, stop) - top)
+                    values = load(work, arriving, node) * densities
+                    store(work, old ^ 1, node, values)
+                    totals, node = totals + values, node + LANES
+                if frame + 1 == end:
+                    break
+                old, scale, total = old ^ 1, scale + top, sum_of_lanes(totals)
+                if 0 < total < _SMALLEST_TOTAL or total > _LARGEST_TOTAL:
+                    scale += log(total)
+                    for node in range(0, size, LANES):
+                        store(work, old, node, load(work, old, node) / total)
+            # The last frame's scores stay logarithms: the path may have to end in a poor node.
+            for node in range(0, size, LANES):
+                values = log(load(work, arriving, node)) + scale
+                values += load_before(scores, end - 1, first + node, stop)
+                store_before(state, sequence, first + node, stop, values)
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-        zero = context.get_constant(types.intp, 0)
-        values = context.make_array(lattice)(context, builder, arguments[0])
-        weights = context.make_array(tiles)(context, builder, arguments[3])
-        _, old_row, new_row, _, index, first_column = arguments
 
-        def address(array_type: Any, array: Any, *indices: Any) -> Any:
-            return cgutils.get_item_pointer(context, builder, array_type, array, indices)
+@kernel
+def backward(
+    matrix: Floats,
+    transposed: Floats,
+    offsets: Integers,
+    sequence_weights: Floats,
+    ends: Floats,
+    trace: Floats,
+    flows: Floats,
+) -> None:
+    """Turn the ``trace`` of a single clique into weighted node posteriors, and add to ``flows``.
 
-        def lanes(pointer: Any) -> Any:
-            return builder.bitcast(pointer, vector.as_pointer())
-
-        def spread(value: Any) -> Any:
-            single = builder.insert_element(ir.Constant(vector, None), value, zero)
-            first_lane = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-            return builder.shuffle_vector(single, single, first_lane)
-
-        best = cgutils.alloca_once_value(builder, ir.Constant(vector, [-np.inf] * LANES))
-        origin = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
-        with cgutils.for_range(builder, builder.extract_value(weights.shape, 1)) as loop:
-            value = builder.load(address(lattice, values, old_row, loop.index))
-            arcs = builder.load(lanes(address(tiles, weights, index, loop.index, zero)), align=8)
-            offer = builder.fadd(spread(value), arcs)
-            held = builder.load(best)
-            builder.store(builder.select(builder.fcmp_ordered(">", offer, held), offer, held), best)
-            # The opposite test keeps the line above a single instruction.
-            keeps = builder.fcmp_ordered("<=", offer, held)
-            source = spread(builder.sitofp(loop.index, ir.DoubleType()))
-            builder.store(builder.select(keeps, builder.load(origin), source), origin)
-        half = builder.lshr(builder.extract_value(values.shape, 1), zero.type(1))
-        for result, place in ((best, first_column), (origin, builder.add(first_column, half))):
-            target = lanes(address(lattice, values, new_row, place))
-            builder.store(builder.load(result), target, align=8)
-
-    return types.void(lattice, types.intp, types.intp, tiles, types.intp, types.intp), generate
-
-
-dense_step: Any = _step
+    ``ends`` holds the posteriors at each sequence's last frame. The posteriors of the arcs are
+    ``flows * matrix``.
+    """
+    size, zero = len(matrix), spread(0.0)
+    work = scratch(3, matrix.shape[1], ends)
+    posteriors, ratios, before = 0, 1, 2  # the rows of ``work``
+    for sequence in range(len(offsets) - 1):
+        first, last = offsets[sequence], offsets[sequence + 1] - 1
+        weight = sequence_weights[sequence]
+        for node in range(0, size, LANES):
+            store(work, posteriors, node, maximum(load_before(ends, sequence, node, size), zero))
+            store_before(trace, last, node, size, load(work, posteriors, node) * weight)
+        for frame in range(last - 1, first - 1, -1):
+            for node in range(0, size, LANES):
+                store(work, before, node, maximum(load_before(trace, frame, node, size), zero))
+            for node in range(0, size, LANES):
+                arriving = _mix(work, before, matrix, node)
+                ratio = load(work, posteriors, node) * where(
+                    arriving > 0.0, spread(1.0) / arriving, 0.0
+                )
+                store(work, ratios, node, ratio)
+                for source in range(size):
+                    flow = ratio * (work[before, source] * weight)
+                    store(flows, source, node, load(flows, source, node) + flow)
+            for node in range(0, size, LANES):
+                posterior = load(work, before, node) * _mix(work, ratios, transposed, node)
+                store(work, posteriors, node, posterior)
+                store_before(trace, frame, node, size, posterior * weight)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.jit import kernel, subroutine
+from .._utils.simd import LANES, load, maximum, spread, store
 from .._utils.typing import Floats, Integers
 from .._utils.vectorized import exp, log
-from ._lanes import N_LANES, fill, load, store
 
 _LEAK = 1e-100
 
@@ -36,12 +36,12 @@ def ensemble_posteriors(
         np.empty(n_models), scores, np.empty(transitions.shape), np.empty(starts.shape)
     )
     longest = int(np.diff(offsets).max())
-    work = np.empty((2, (longest + 1) * n_states, N_LANES))
-    for first in range(0, n_models, N_LANES):
-        models = np.minimum(first + np.arange(N_LANES), n_models - 1)  # spare lanes repeat one
-        matrix = transitions[models].reshape(N_LANES, -1).T.copy()
-        totals, flows = np.zeros((1, N_LANES)), np.zeros(matrix.shape)
-        opening = np.zeros((n_states, N_LANES))
+    work = np.empty((2, (longest + 1) * n_states, LANES))
+    for first in range(0, n_models, LANES):
+        models = np.minimum(first + np.arange(LANES), n_models - 1)  # spare lanes repeat one
+        matrix = transitions[models].reshape(LANES, -1).T.copy()
+        totals, flows = np.zeros((1, LANES)), np.zeros(matrix.shape)
+        opening = np.zeros((n_states, LANES))
         _forward_backward(
             scores,
             offsets,
@@ -50,31 +50,31 @@ def ensemble_posteriors(
             starts[models].T.copy(),
             work[0],
             work[1],
-            np.empty((longest, N_LANES)),
+            np.empty((longest, LANES)),
             totals,
             flows,
             opening,
         )
         found.scores[models], found.starts[models] = totals[0], opening.T
-        found.arcs[models] = (flows * matrix).T.reshape(N_LANES, n_states, n_states)
+        found.arcs[models] = (flows * matrix).T.reshape(LANES, n_states, n_states)
     return found
 
 
 @subroutine
 def _exponentiate(densities: Floats, n_frames: int, n_states: int, totals: Floats) -> None:
     """Turn scores into densities relative to each frame's best, whose score joins ``totals``."""
-    total = load(totals, 0)
+    total = load(totals, 0, 0)
     for frame in range(n_frames):
         row = frame * n_states
-        best = load(densities, row)
+        best = load(densities, row, 0)
         for state in range(1, n_states):
-            best = max(best, load(densities, row + state))
+            best = maximum(best, load(densities, row + state, 0))
         for state in range(n_states):
-            store(densities, row + state, load(densities, row + state) - best)
+            store(densities, row + state, 0, load(densities, row + state, 0) - best)
         total = total + best
-    store(totals, 0, total)
+    store(totals, 0, 0, total)
     flat = densities.reshape(-1)
-    for index in range(np.uint64(n_frames * n_states * N_LANES)):
+    for index in range(np.uint64(n_frames * n_states * LANES)):
         flat[index] = exp(flat[index])
 
 
@@ -85,23 +85,23 @@ def _forward(
     """Fill ``forward`` and ``norms``, and divide each frame's densities by its norm."""
     n_states = len(starts)
     for frame in range(n_frames):
-        row, norm = frame * n_states, fill(0.0)
+        row, norm = frame * n_states, spread(0.0)
         for target in range(n_states):
-            arriving = fill(_LEAK)
+            arriving = spread(_LEAK)
             if frame == 0:
-                arriving = arriving + load(starts, target)
+                arriving = arriving + load(starts, target, 0)
             else:
                 for source in range(n_states):
-                    weight = load(matrix, source * n_states + target)
-                    arriving = arriving + load(forward, row - n_states + source) * weight
-            arriving = arriving * load(densities, row + target)
-            store(forward, row + target, arriving)
+                    weight = load(matrix, source * n_states + target, 0)
+                    arriving = arriving + load(forward, row - n_states + source, 0) * weight
+            arriving = arriving * load(densities, row + target, 0)
+            store(forward, row + target, 0, arriving)
             norm = norm + arriving
-        store(norms, frame, norm)
-        inverse = fill(1.0) / norm
+        store(norms, frame, 0, norm)
+        inverse = spread(1.0) / norm
         for state in range(row, row + n_states):
-            store(forward, state, load(forward, state) * inverse)
-            store(densities, state, load(densities, state) * inverse)
+            store(forward, state, 0, load(forward, state, 0) * inverse)
+            store(densities, state, 0, load(densities, state, 0) * inverse)
 
 
 @subroutine
@@ -112,14 +112,14 @@ def _backward(
     for frame in range(n_frames - 2, -1, -1):
         row = frame * n_states
         for source in range(n_states):
-            before, backward = load(forward, row + source), fill(0.0)
+            before, backward = load(forward, row + source, 0), spread(0.0)
             for target in range(n_states):
                 # By now the next frame's densities are multiplied by its backward values.
-                arc, after = source * n_states + target, load(densities, row + n_states + target)
-                backward = backward + load(matrix, arc) * after
-                store(flows, arc, load(flows, arc) + before * after)
-            store(forward, row + source, before * backward)
-            store(densities, row + source, load(densities, row + source) * backward)
+                arc, after = source * n_states + target, load(densities, row + n_states + target, 0)
+                backward = backward + load(matrix, arc, 0) * after
+                store(flows, arc, 0, load(flows, arc, 0) + before * after)
+            store(forward, row + source, 0, before * backward)
+            store(densities, row + source, 0, load(densities, row + source, 0) * backward)
 
 
 @kernel
@@ -143,20 +143,20 @@ def _forward_backward(
         for frame in range(n_frames):
             for state in range(n_states):
                 row, time = np.uint64(frame * n_states + state), np.uint64(first + frame)
-                for lane in range(N_LANES):
+                for lane in range(LANES):
                     densities[row, lane] = scores[time, np.uint64(first_columns[lane] + state)]
         _exponentiate(densities, n_frames, n_states, totals)
         _forward(densities, n_frames, matrix, starts, forward, norms)
         _backward(densities, n_frames, n_states, matrix, forward, flows)
 
         flat = norms.reshape(-1)
-        for index in range(np.uint64(n_frames * N_LANES)):
+        for index in range(np.uint64(n_frames * LANES)):
             flat[index] = log(flat[index])
         for frame in range(n_frames):
-            store(totals, 0, load(totals, 0) + load(norms, frame))
+            store(totals, 0, 0, load(totals, 0, 0) + load(norms, frame, 0))
             for state in range(n_states):
                 row, time = np.uint64(frame * n_states + state), np.uint64(first + frame)
-                for lane in range(N_LANES):
+                for lane in range(LANES):
                     scores[time, np.uint64(first_columns[lane] + state)] = forward[row, lane]
         for state in range(n_states):
-            store(opening, state, load(opening, state) + load(forward, state))
+            store(opening, state, 0, load(opening, state, 0) + load(forward, state, 0))

@@ -1,4 +1,4 @@
-"""The recursions, on bare arrays.
+"""The recursions on any graph, on bare arrays.
 
 Throughout, ``scores`` is (n_frames, n_columns), and sequence ``i`` is its rows
 ``offsets[i]:offsets[i + 1]``. ``arc_scores`` has no rows, one row for all frames, or a row
@@ -15,10 +15,8 @@ import numpy as np
 from .._utils.jit import kernel, subroutine
 from .._utils.typing import Floats, Integers
 from .._utils.vectorized import exp, log
-from ._dense import LANES, dense_step
+from ._dense import Index, viterbi_step
 from ._graph import Graph
-
-Index = int | np.integer
 
 _NEGLIGIBLE = 1e-100
 
@@ -53,6 +51,26 @@ def _best_end(graph: Graph, values: Floats, row: Index, lenient: bool) -> tuple[
     if lenient and best == -np.inf:
         return free_node, free, True
     return best_node, best, False
+
+
+@subroutine
+def _end_posteriors(graph: Graph, values: Floats, row: int, lenient: bool) -> float:
+    """Turn a row of log forward values into posteriors, and return the log of their sum."""
+    _, best, waived = _best_end(graph, values, row, lenient)
+    total = 0.0
+    for node in range(values.shape[1]):
+        values[row, node] = exp(values[row, node] + (0.0 if waived else graph.log_end[node]) - best)
+        total += values[row, node]
+    for node in range(values.shape[1]):
+        values[row, node] /= total if total else 1.0
+    return best + log(total)
+
+
+@kernel
+def end_posteriors(graph: Graph, lenient: bool, state: Floats, totals: Floats) -> None:
+    """Turn the ``state`` that a forward pass left into posteriors, and fill ``totals``."""
+    for sequence in range(len(state)):
+        totals[sequence] = _end_posteriors(graph, state, sequence, lenient)
 
 
 @kernel
@@ -193,19 +211,12 @@ def forward_backward(
                 graph, scores, arc_scores, weights, start, end, work, shares, counts, row
             )
 
-        _, best, waived = _best_end(graph, work, 0, lenient)
-        totals[sequence] = best
-        if best == -np.inf:
+        totals[sequence] = _end_posteriors(graph, work, 0, lenient)
+        if totals[sequence] == -np.inf:
             continue
-        total = 0.0
         for node in range(n_nodes):
-            work[later, node] = exp(work[0, node] + (0.0 if waived else graph.log_end[node]) - best)
-            work[earlier, node] = 0.0
-            total += work[later, node]
-        totals[sequence] += log(total)
-        for node in range(n_nodes):
-            work[later, node] /= total
-            end_posteriors[node] += weight * work[later, node]
+            work[later, node], work[earlier, node] = work[0, node], 0.0
+            end_posteriors[node] += weight * work[0, node]
 
         for index in range(n_blocks - 1, -1, -1):
             start, row = first + 1 + index * block, index % n_slots * (block + 1)
@@ -255,7 +266,7 @@ def viterbi(
     """Leave each sequence's best scores in ``state``, or trace ``path`` if it has room.
 
     To trace, ``lattice`` has a row for each frame of a sequence; otherwise two do. ``tiles``
-    is empty, or holds the weights of a dense graph, as ``dense_step`` wants them.
+    is empty, or holds the weights of a dense graph, as ``viterbi_step`` wants them.
     """
     first_arc, sources = graph.first_arc, graph.sources
     n_nodes, one = np.uint64(len(graph.log_start)), np.uint64(1)
@@ -271,8 +282,7 @@ def viterbi(
             if len(arc_scores) > 1:
                 _weigh_arcs(graph, arc_scores, frame, weights)
             if len(tiles):
-                for tile in range(len(tiles)):
-                    dense_step(lattice, old, new, tiles, tile, tile * LANES)
+                viterbi_step(lattice, old, new, tiles)
                 for node in range(n_nodes):
                     lattice[new, node] += scores[frame, graph.node_columns[node]]
             else:
@@ -301,7 +311,7 @@ def viterbi(
         for step in range(stop - first - 1, 0, -1):
             path[first + step] = current
             if len(tiles):
-                origin = lattice[np.uint64(step), np.uint64(len(tiles) * LANES) + current]
+                origin = lattice[np.uint64(step), np.uint64(tiles.shape[1]) + current]
                 current = np.uint64(np.int32(origin))
                 continue
             best = -np.inf

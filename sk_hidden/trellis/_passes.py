@@ -10,8 +10,9 @@ import numpy as np
 
 from .._utils.typing import Floats, Integers
 from . import _kernels
-from ._dense import LANES, NO_TILES, as_tiles
+from ._dense import NO_TILES, as_tiles
 from ._graph import Graph
+from ._regular import Chains, Cliques, regular_form
 
 NO_ARC_SCORES = np.empty((0, 0))
 _MAX_STORED_SHARES = 2**21
@@ -68,8 +69,13 @@ def advance(
     """Return the (n_sequences, n_nodes) forward or Viterbi values, carrying on from ``state``."""
     resume = state is not None
     state = np.empty((len(offsets) - 1, graph.n_nodes)) if state is None else state.copy()
-    if best:
+    form = _regular_form(graph, arc_scores)
+    if isinstance(form, Chains):
+        form.forward(graph, scores, offsets, resume, state, best_only=best)
+    elif best:
         _viterbi(graph, scores, arc_scores, offsets, resume, False, state, trace=False)
+    elif form:
+        form.forward(graph, scores, offsets, resume, state)
     else:
         weights, block = _arc_weights(graph, arc_scores), _block_size(graph)
         work, shares, counts = _workspace(graph, block + 1)
@@ -97,6 +103,32 @@ def best_paths(
 
 
 def posteriors(
+    graph: Graph,
+    scores: Floats,
+    arc_scores: Floats,
+    offsets: Integers,
+    sequence_weights: Floats,
+    lenient: bool,
+) -> Posteriors:
+    form = _regular_form(graph, arc_scores)
+    if form is None or (isinstance(form, Cliques) and len(form.first_node) > 2):
+        return _general_posteriors(graph, scores, arc_scores, offsets, sequence_weights, lenient)
+    ends, totals = np.empty((len(offsets) - 1, graph.n_nodes)), np.empty(len(offsets) - 1)
+    states = np.empty(scores.shape)
+    states[:, graph.n_nodes :] = 0.0
+    form.forward(graph, scores, offsets, False, ends, trace=states)
+    _kernels.end_posteriors(graph, lenient, ends, totals)
+    flows = form.backward(offsets, sequence_weights, ends, states)
+    arcs = np.bincount(graph.arc_columns, flows, arc_scores.shape[1]).astype(float, copy=False)
+    starts = states[offsets[:-1], : graph.n_nodes].sum(axis=0)
+    return Posteriors(totals, states, arcs[None], starts, sequence_weights @ ends)
+
+
+def _regular_form(graph: Graph, arc_scores: Floats) -> Chains | Cliques | None:
+    return None if len(arc_scores) > 1 else regular_form(graph, _arc_weights(graph, arc_scores))
+
+
+def _general_posteriors(
     graph: Graph,
     scores: Floats,
     arc_scores: Floats,
@@ -142,9 +174,7 @@ def _viterbi(
 ) -> Paths:
     weights = _arc_weights(graph, arc_scores)
     tiles = NO_TILES if len(arc_scores) > 1 else as_tiles(graph, weights)
-    lattice = np.empty(
-        (_longest(offsets) if trace else 2, max(graph.n_nodes, 2 * len(tiles) * LANES))
-    )
+    lattice = np.empty((_longest(offsets) if trace else 2, max(graph.n_nodes, 2 * tiles.shape[1])))
     paths = Paths(np.empty(len(offsets) - 1), np.full(len(scores) if trace else 0, -1, np.intp))
     _kernels.viterbi(
         graph, scores, arc_scores, weights, tiles, offsets, resume, lenient, state, lattice, *paths

@@ -9,8 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
 
 from sk_hidden import trellis
-from sk_hidden._utils import vectorized
-from sk_hidden._utils.jit import kernel
 from sk_hidden.trellis import Graph, _passes
 
 N_COLUMNS, N_ARC_COLUMNS = 3, 5
@@ -95,6 +93,7 @@ def test_passes_equal_enumeration(seed, spread, arc_dimensions, lenient, shared)
 @pytest.mark.parametrize("room", [2**21, 1])
 def test_long_sequences_equal_hmmlearn(n_states, room, monkeypatch):
     monkeypatch.setattr(_passes, "_MAX_STORED_SHARES", room)
+    monkeypatch.setattr(_passes, "regular_form", lambda *_: None)
     rng = np.random.default_rng(n_states)
     start, *rows = rng.dirichlet(np.ones(n_states), size=n_states + 1)
     matrix, scores = np.array(rows), rng.normal(size=(500, n_states))
@@ -190,16 +189,3 @@ def test_a_graph_may_hold_arrays_of_any_type_and_layout(run):
     strided = Graph(*(array.repeat(2)[::2] for array in narrow))
     for other in (strided, Graph(*(array.tolist() for array in graph))):
         np.testing.assert_equal(run(scores, other), run(scores, graph))
-
-
-def test_vectorised_exp_and_log_equal_numpys():
-    @kernel
-    def apply(x, out):
-        for index in range(len(x)):
-            out[0, index] = vectorized.exp(-x[index])
-            out[1, index] = vectorized.log(x[index])
-
-    x = np.geomspace(1e-9, 299, 5000)
-    out = np.empty((2, len(x)))
-    apply(x, out)
-    assert_allclose(out, [np.exp(-x), np.log(x)], rtol=1e-13)

@@ -2,11 +2,12 @@
 
 from .algebra import TINY, invert, monomials, widest_deviation
 from .mixtures import GaussianEmissions, Prior
-from .scoring import Mixtures
+from .scoring import Gaussians, Mixtures
 
 __all__ = [
     "TINY",
     "GaussianEmissions",
+    "Gaussians",
     "Mixtures",
     "Prior",
     "invert",

@@ -26,34 +26,15 @@ class Moments(NamedTuple):
 
 
 class Monomials(NamedTuple):
-    """The monomials that a log density is linear in: a one, the values, and their products.
-
-    The same monomials, summed over frames, are the sufficient statistics.
-    """
+    """A one, the values and their products, whose sums over frames are a Gaussian's statistics."""
 
     values: Integers  # (n_blocks, size): where each value is among the monomials
     products: Integers  # (n_blocks, size, size): where each product is
     factors: Array  # (n_products, 2): the two values that make each product
-    upper: Integers  # (n_products,): where each product is in a flattened covariance
 
     @property
     def size(self) -> int:
         return 1 + self.values.size + len(self.factors)
-
-    def coefficients(self, log_weights: Floats, means: Floats, covariances: Floats) -> Floats:
-        """Return (n_gaussians, size), whose product with the monomials is the log density."""
-        precisions, log_determinants = invert(covariances)
-        linear = multiply(precisions, means[..., None])[..., 0]
-        result = np.empty((len(means), self.size))
-        result[:, 0] = log_weights - 0.5 * (
-            self.values.size * np.log(2 * np.pi)
-            + log_determinants.sum(axis=1)
-            + np.einsum("gbi,gbi->g", linear, means)
-        )
-        result[:, self.values] = linear
-        halves = np.where(self.factors[:, 0] == self.factors[:, 1], -0.5, -1.0)
-        result[:, -len(halves) :] = precisions.reshape(len(means), -1).take(self.upper, 1) * halves
-        return result
 
     def sums(self, frames: Floats) -> Floats:
         """Sum the monomials of some (n_frames, n_features) frames."""
@@ -80,7 +61,7 @@ def monomials(n_blocks: int, width: int, n_frames: int) -> Monomials:
     positions = 1 + values.size + np.arange(len(block))
     products[block, row, column] = products[block, column, row] = positions
     factors = np.column_stack([values[block, row], values[block, column]]).astype(np.uint32)
-    return Monomials(values, products, factors, (block * size + row) * size + column)
+    return Monomials(values, products, factors)
 
 
 def multiply(left: Floats, right: Floats) -> Floats:

@@ -1,137 +1,328 @@
-"""Scores and statistics of Gaussians, as matrix products with the frames' monomials.
+"""Scores and statistics of Gaussian mixtures, for a tile of frames at a time.
 
-Frames go through in blocks that fit the cache, laid out with time as the last axis, so that
-every loop is vectorised however few the features or the components.
+A tile has a row for each value of a frame and a lane for each frame, so every loop is vectorised
+however few the features or the components. No lane reads another: a frame's score doesn't depend
+on its neighbours.
+
+A Gaussian is held as its whitener: the inverse of its covariance's Cholesky factor, times the root
+of a half, with each row led by the offset that takes off the mean. Its log density is a constant
+less the sum of the whitened values' squares. Nothing large cancels in that sum, so float32 serves.
+Where a block holds a past frame and then the present one, the first half of the same sum gives the
+density of the past.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._data.sequences import Chunk
-from ..._utils.jit import kernel
+from ..._utils.jit import kernel, subroutine
+from ..._utils.simd import (
+    TILE,
+    Vector,
+    load_tile,
+    maximum,
+    scratch,
+    spread_tile,
+    store,
+    sum_of_lanes,
+)
 from ..._utils.typing import Array, Floats, Integers
 from ..._utils.vectorized import exp, log
 
+_STATES_PER_WRITE = 8  # a cache line of the score table
+
+
+class Whitened(NamedTuple):
+    """Mixtures of block-diagonal Gaussians that read the frames at ``lags`` before the present."""
+
+    whiteners: Array  # (n_components, n_blocks * size * (size + 3) / 2): triangles, row by row
+    constants: Array  # (n_components, 2): the log peak of the first frame, and what a second adds
+    first_component: Integers  # (n_mixtures + 1,)
+    lags: Integers  # (1 or 2,)
+    width: int  # the number of features in a block
+
 
 @kernel
-def _expand(
-    chunk: Chunk, frames: Integers, lags: Integers, factors: Array, monomials: Floats
+def whiten(
+    log_weights: Floats,
+    means: Floats,
+    covariances: Floats,
+    width: int,
+    whiteners: Floats,
+    constants: Floats,
+    gains: Floats,
 ) -> None:
-    """Fill ``monomials``: a one, the frame at each lag, then the products named by ``factors``."""
+    """Fill the last three. A gain is the most that a whitener can magnify a rounding error."""
+    n_components, n_blocks, size = means.shape
+    factor, inverse = np.empty((size, size)), np.empty((size, size))
+    for component in range(n_components):
+        constants[component, 0], constants[component, 1] = log_weights[component], 0.0
+        place, gain = 0, 0.0
+        for block in range(n_blocks):
+            for row in range(size):
+                rest = 0.0
+                for column in range(row + 1):
+                    rest = covariances[component, block, row, column]
+                    for inner in range(np.uint64(column)):
+                        rest -= factor[row, inner] * factor[column, inner]
+                    if column < row:
+                        factor[row, column] = rest * inverse[column, column]
+                    inverse[row, column] = 0.0
+                precision = 1.0 / np.sqrt(rest)
+                inverse[row, row] = precision
+                for inner in range(row):
+                    slope = factor[row, inner] * precision
+                    for column in range(np.uint64(inner + 1)):
+                        inverse[row, column] -= slope * inverse[inner, column]
+                offset = magnitude = 0.0
+                for column in range(row + 1):
+                    entry = np.sqrt(0.5) * inverse[row, column]
+                    whiteners[component, place + 1 + column] = entry
+                    offset -= entry * means[component, block, column]
+                    magnitude += abs(entry)
+                whiteners[component, place] = offset
+                place += row + 2
+                gain = max(gain, magnitude + abs(offset))
+                constants[component, row // width] += np.log(precision / np.sqrt(2 * np.pi))
+        gains[component] = gain
+
+
+@subroutine
+def _fill_tile(chunk: Chunk, frames: Integers, lags: Integers, tile: Array) -> None:
+    """Write these frames' features, one lag after another, and zeros in the lanes left over."""
     n_features = np.uint64(chunk.buffer.shape[1])
+    if len(frames) < TILE:
+        for row in range(len(tile)):
+            store(tile, row, 0, spread_tile(0.0))
     for index in range(len(lags)):
-        first = np.uint64(1) + np.uint64(index) * n_features
-        for time in range(len(frames)):
-            row = np.uint64(chunk.rows[frames[time]] - lags[index])
+        first = np.uint64(index) * n_features
+        for lane in range(len(frames)):
+            source = np.uint64(chunk.rows[np.uint64(frames[lane])] - lags[index])
             for feature in range(n_features):
-                monomials[first + feature, time] = chunk.buffer[row, feature]
-    first = np.uint64(len(monomials) - len(factors))
-    for index in range(np.uint64(len(factors))):
-        product = monomials[first + index]
-        left, right = monomials[factors[index, 0]], monomials[factors[index, 1]]
-        for time in range(len(product)):
-            product[time] = left[time] * right[time]
+                tile[first + feature, lane] = chunk.buffer[source, feature]
+
+
+@subroutine
+def _less_squares(
+    density: Vector,
+    whiteners: Array,
+    component: int,
+    place: int,
+    tile: Array,
+    past: int,
+    n_past: int,
+    own: int,
+    width: int,
+) -> Vector:
+    """Take off the squares of ``width`` whitened values, whose rows start at ``place``.
+
+    They read ``n_past`` rows of the tile from ``past`` on, and a triangle from ``own`` on.
+    Two go at a time, which halves the loads from the tile.
+    """
+    entries = whiteners[np.uint64(component)]
+    if width & 1:
+        value = spread_tile(entries[np.uint64(place)])
+        for column in range(n_past):
+            value += load_tile(tile, past + column, 0) * entries[np.uint64(place + 1 + column)]
+        value += load_tile(tile, own, 0) * entries[np.uint64(place + 1 + n_past)]
+        density -= value * value
+        place += n_past + 2
+    for row in range(width & 1, width, 2):
+        length = n_past + row + 2
+        upper = spread_tile(entries[np.uint64(place)])
+        lower = spread_tile(entries[np.uint64(place + length)])
+        for column in range(length - 1):
+            values = load_tile(tile, column + (past if column < n_past else own - n_past), 0)
+            upper += values * entries[np.uint64(place + 1 + column)]
+            lower += values * entries[np.uint64(place + length + 1 + column)]
+        lower += load_tile(tile, own + row + 1, 0) * entries[np.uint64(place + 2 * length)]
+        density = density - upper * upper - lower * lower
+        place += 2 * length + 1
+    return density
+
+
+@subroutine
+def _log_densities(
+    mixtures: Whitened, mixture: int, tile: Array, densities: Array, width: int, n_lags: int
+) -> int:
+    """Write each component's log density in an even row, and its past's in the odd row after."""
+    whiteners, constants = mixtures.whiteners, mixtures.constants
+    first, size = mixtures.first_component[mixture], n_lags * width
+    n_components = mixtures.first_component[mixture + 1] - first
+    n_features = len(tile) >> 1 if n_lags == 2 else len(tile)
+    for index in range(n_components):
+        component = first + index
+        density = spread_tile(constants[np.uint64(component), 0])
+        for lag in range(n_lags):
+            n_past = lag * width
+            place, block = n_past * (n_past + 3) >> 1, 0
+            if lag:
+                store(densities, 2 * index + 1, 0, density)
+                density += constants[np.uint64(component), 1]
+            while block < n_features:
+                own = lag * n_features + block
+                density = _less_squares(
+                    density, whiteners, component, place, tile, block, n_past, own, width
+                )
+                place, block = place + (size * (size + 3) >> 1), block + width
+        store(densities, 2 * index, 0, density)
+    return int(n_components)
+
+
+@subroutine
+def _evaluate(mixtures: Whitened, mixture: int, tile: Array, densities: Array) -> int:
+    """Run ``_log_densities``, with its loops unrolled where they are shortest."""
+    width, n_lags = mixtures.width, len(mixtures.lags)
+    if width == 1 and n_lags == 1:
+        return _log_densities(mixtures, mixture, tile, densities, 1, 1)
+    if width == 1:
+        return _log_densities(mixtures, mixture, tile, densities, 1, 2)
+    return _log_densities(mixtures, mixture, tile, densities, width, n_lags)
+
+
+@subroutine
+def _log_sum(densities: Array, first: int, n_components: int) -> Vector:
+    """Pool every second row from ``first`` on."""
+    top = load_tile(densities, first, 0)
+    if n_components == 1:
+        return top
+    for index in range(1, n_components):
+        top = maximum(top, load_tile(densities, first + 2 * index, 0))
+    total = exp(load_tile(densities, first, 0) - top)
+    for index in range(1, n_components):
+        total += exp(load_tile(densities, first + 2 * index, 0) - top)
+    return top + log(total)
+
+
+@subroutine
+def _room_for_densities(mixtures: Whitened) -> Array:
+    most = 0
+    for mixture in range(len(mixtures.first_component) - 1):
+        most = max(most, mixtures.first_component[mixture + 1] - mixtures.first_component[mixture])
+    return scratch(2 * most, TILE, mixtures.whiteners)
 
 
 @kernel
-def add_scores(
+def write_scores(
+    mixtures: Whitened,
     chunk: Chunk,
     frames: Integers,
-    lags: Integers,
-    factors: Array,
-    coefficients: Floats,
-    first_component: Integers,
-    columns: Integers,
     weight: float,
-    monomials: Floats,
-    shares: Floats,
-    work: Floats,
+    past_weight: float,
+    columns: Integers,
     scores: Floats,
 ) -> None:
-    """Add ``weight`` times each mixture's log density to its column of ``scores``.
+    """Write each mixture's weighted log density, plus that of its past, in its column."""
+    tile = scratch(len(mixtures.lags) * chunk.buffer.shape[1], TILE, mixtures.whiteners)
+    results = scratch(_STATES_PER_WRITE, TILE, scores)
+    densities = _room_for_densities(mixtures)
+    for start in range(0, len(frames), TILE):
+        these = frames[start : start + TILE]
+        _fill_tile(chunk, these, mixtures.lags, tile)
+        for first in range(0, len(columns), _STATES_PER_WRITE):
+            n_mixtures = min(_STATES_PER_WRITE, len(columns) - first)
+            for index in range(n_mixtures):
+                n_components = _evaluate(mixtures, first + index, tile, densities)
+                result = _log_sum(densities, 0, n_components) * weight
+                if past_weight:
+                    result += _log_sum(densities, 1, n_components) * past_weight
+                store(results, index, 0, result)
+            for index in range(np.uint64(n_mixtures)):
+                column = np.uint64(columns[np.uint64(first) + index])
+                for lane in range(len(these)):
+                    scores[np.uint64(these[lane]), column] = results[index, lane]
 
-    With no ``columns``, write instead the log of each component's share of its mixture.
-    ``shares`` is (1 or n_blocks, n_components, block), and is left holding the shares of all
-    components but the lone ones.
-    """
-    block = monomials.shape[1]
-    top, total = work[0], work[1]
-    for index in range((len(frames) + block - 1) // block):
-        these = frames[index * block : (index + 1) * block]
-        _expand(chunk, these, lags, factors, monomials)
-        densities = shares[index % len(shares)]
-        np.dot(coefficients, monomials, densities)
-        for mixture in range(len(first_component) - 1):
-            first = np.uint64(first_component[mixture])
-            last = np.uint64(first_component[mixture + 1])
-            for time in range(block):
-                top[time] = densities[first, time]
-            if last - first > 1:
-                for component in range(first, last):
-                    for time in range(block):
-                        top[time] = max(top[time], densities[component, time])
-                for time in range(block):
-                    total[time] = 0.0
-                for component in range(first, last):
-                    for time in range(block):
-                        share = exp(densities[component, time] - top[time])
-                        total[time] += share
-                        if len(columns):
-                            densities[component, time] = share
-                for time in range(block):
-                    top[time] += log(total[time])
-                    total[time] = 1.0 / total[time]
-                if len(columns) and len(shares) * block >= len(frames):
-                    for component in range(first, last):
-                        for time in range(block):
-                            densities[component, time] *= total[time]
-            if len(columns):
-                column = np.uint64(columns[mixture])
-                for time in range(len(these)):
-                    scores[np.uint64(these[time]), column] += weight * top[time]
-            else:
-                for component in range(first, last):
-                    for time in range(len(these)):
-                        log_share = densities[component, time] - top[time]
-                        scores[np.uint64(these[time]), component] = log_share
+
+@kernel
+def write_log_shares(mixtures: Whitened, chunk: Chunk, frames: Integers, shares: Floats) -> None:
+    """Write each component's log posterior within its mixture, a column each."""
+    tile = scratch(len(mixtures.lags) * chunk.buffer.shape[1], TILE, mixtures.whiteners)
+    densities = _room_for_densities(mixtures)
+    for start in range(0, len(frames), TILE):
+        these = frames[start : start + TILE]
+        _fill_tile(chunk, these, mixtures.lags, tile)
+        for mixture in range(len(mixtures.first_component) - 1):
+            n_components = _evaluate(mixtures, mixture, tile, densities)
+            total = _log_sum(densities, 0, n_components)
+            for index in range(n_components):
+                store(densities, 1, 0, load_tile(densities, 2 * index, 0) - total)
+                column = np.uint64(mixtures.first_component[mixture] + index)
+                for lane in range(len(these)):
+                    shares[np.uint64(these[lane]), column] = densities[1, lane]
+
+
+@subroutine
+def _add_monomials(weights: Vector, tile: Floats, factors: Array, sums: Floats) -> None:
+    """Add the weighted sums of a one, of the tile's rows, and of the products named."""
+    sums[0] += sum_of_lanes(weights)
+    place, n_rows = np.uint64(0), np.uint64(len(tile))
+    while place < len(factors):
+        left = factors[place, 0]
+        weighted = weights * load_tile(tile, left - 1, 0)
+        sums[left] += sum_of_lanes(weighted)
+        while place < len(factors) and factors[place, 0] == left:
+            product = weighted * load_tile(tile, factors[place, 1] - 1, 0)
+            place += np.uint64(1)
+            sums[n_rows + place] += sum_of_lanes(product)
 
 
 @kernel
 def add_moments(
+    mixtures: Whitened,
     chunk: Chunk,
     frames: Integers,
-    lags: Integers,
-    factors: Array,
-    first_component: Integers,
     columns: Integers,
     posteriors: Floats,
-    shares: Floats,
-    monomials: Floats,
-    weights: Floats,
-    part: Floats,
-    moments: Floats,
+    negligible: float,
+    factors: Array,
+    sums: Floats,
 ) -> None:
-    """Add up each component's monomials, weighted by its share of its mixture's posterior."""
-    block = monomials.shape[1]
-    for index in range((len(frames) + block - 1) // block):
-        these = frames[index * block : (index + 1) * block]
-        _expand(chunk, these, lags, factors, monomials)
+    """Add up each component's monomials, weighted by its share of its mixture's posterior.
+
+    A frame belongs to only a few states, so each state queues the frames in which its part of the
+    posterior isn't ``negligible``, and works on them when they fill a tile. Sums are float64.
+    """
+    n_rows = len(mixtures.lags) * chunk.buffer.shape[1]
+    exact, rounded = scratch(n_rows, TILE, sums), scratch(n_rows, TILE, mixtures.whiteners)
+    weights, densities = scratch(2, TILE, sums), _room_for_densities(mixtures)
+    queues = np.empty((len(columns), TILE), np.intp)
+    lengths = np.zeros(len(columns), np.intp)
+    for place in range(len(frames) + 1):
+        is_over, frame, least = place == len(frames), np.uint64(0), np.inf
+        if not is_over:
+            frame, least = np.uint64(frames[place]), 0.0
+            for state in range(posteriors.shape[1]):
+                least += negligible * abs(posteriors[frame, state])
         for mixture in range(len(columns)):
-            first = np.uint64(first_component[mixture])
-            last = np.uint64(first_component[mixture + 1])
             column = np.uint64(columns[mixture])
-            for time in range(len(these)):
-                weights[first, time] = posteriors[np.uint64(these[time]), column]
-            for time in range(len(these), block):
-                weights[first, time] = 0.0
-            if last - first > 1:
-                for component in range(first + np.uint64(1), last):
-                    for time in range(block):
-                        weights[component, time] = (
-                            weights[first, time] * shares[index, component, time]
-                        )
-                for time in range(block):
-                    weights[first, time] *= shares[index, first, time]
-        np.dot(weights, monomials.T, part)
-        for component in range(len(part)):
-            for monomial in range(part.shape[1]):
-                moments[component, monomial] += part[component, monomial]
+            if is_over:
+                if lengths[mixture] == 0:
+                    continue
+            else:
+                if abs(posteriors[frame, column]) <= least:
+                    continue
+                queues[mixture, np.uint64(lengths[mixture])] = frame
+                lengths[mixture] += 1
+                if lengths[mixture] < TILE:
+                    continue
+
+            queued, lengths[mixture] = queues[mixture, : lengths[mixture]], 0
+            _fill_tile(chunk, queued, mixtures.lags, exact)
+            store(weights, 0, 0, spread_tile(0.0))
+            for lane in range(len(queued)):
+                weights[0, lane] = posteriors[np.uint64(queued[lane]), column]
+            first = mixtures.first_component[mixture]
+            n_components = mixtures.first_component[mixture + 1] - first
+            if n_components > 1:
+                for row in range(n_rows):
+                    store(rounded, row, 0, load_tile(exact, row, 0))
+                _evaluate(mixtures, mixture, rounded, densities)
+                store(densities, 1, 0, _log_sum(densities, 0, n_components))
+            for index in range(n_components):
+                shares = load_tile(weights, 0, 0)
+                if n_components > 1:
+                    log_share = load_tile(densities, 2 * index, 0) - load_tile(densities, 1, 0)
+                    store(weights, 1, 0, exp(log_share))
+                    shares *= load_tile(weights, 1, 0)
+                _add_monomials(shares, exact, factors, sums[first + index])

@@ -14,7 +14,7 @@ from ..._utils.ragged import log_shares, members, offsets_of, renumber, runs
 from ..._utils.typing import Booleans, Floats, Integers
 from .algebra import TINY, Moments, Monomials, monomials, widest_deviation, with_present
 from .drawing import draw_frame
-from .scoring import FrameScorer, Mixtures, PairScorer, SameLag
+from .scoring import FrameScorer, Gaussians, Mixtures, PairScorer, SameLag
 
 _FEWEST_FRAMES_TO_SPLIT = 4.0
 _LEAST_FLOOR = 1e-8  # with any less, rounding can make a covariance singular
@@ -131,16 +131,17 @@ class GaussianEmissions:
         return monomials(self.means.shape[1], self.width, n_frames)
 
     @cached_property
-    def _coefficients(self) -> list[Floats]:
-        """Those of the present frame, and if there is a past, of the pair and of the past."""
-        parts = [(1, slice(-self.width, None))]
-        if self.history:
-            parts += [(2, slice(None)), (1, slice(self.width))]
+    def _gaussians(self) -> list[Gaussians]:
+        """Those of the present frame, and if there is a past, those of the pair."""
+        parts = [slice(-self.width, None), slice(None)][: 2 if self.history else 1]
         return [
-            self.monomials(n_frames).coefficients(
-                self.log_weights, self.means[..., part], self.covariances[..., part, part]
+            Gaussians.of(
+                self.log_weights,
+                self.means[..., part],
+                self.covariances[..., part, part],
+                self.width,
             )
-            for n_frames, part in parts
+            for part in parts
         ]
 
     def scorer(self, columns: Integers) -> FrameScorer | PairScorer:
@@ -150,7 +151,7 @@ class GaussianEmissions:
         lags, all_rows, groups = self.lags[columns], [], []
         for lag in sorted(set(lags.tolist())):
             (these,) = (lags == lag).nonzero()
-            rows, densities = self._mixtures(columns[these], these, [[0], [lag, 0], [lag]])
+            rows, densities = self._mixtures(columns[these], these, [[0], [lag, 0]])
             all_rows.append(rows)
             groups.append(SameLag(*densities))
         return PairScorer(groups, self.conditioning, np.concatenate(all_rows))
@@ -160,8 +161,8 @@ class GaussianEmissions:
     ) -> tuple[Integers, list[Mixtures]]:
         rows, first = members(self.first_component, states)
         return rows, [
-            Mixtures(self.monomials(len(lags)), np.array(lags), table.take(rows, 0), first, columns)
-            for lags, table in zip(frames_read, self._coefficients, strict=True)
+            gaussians.mixtures(rows, first, lags, columns)
+            for lags, gaussians in zip(frames_read, self._gaussians, strict=True)
         ]
 
     def empty_statistics(self) -> Floats:
