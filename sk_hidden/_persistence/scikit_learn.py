@@ -53,6 +53,7 @@ _CLASSES = {
     ],
     "multiclass": ["OneVsOneClassifier", "OneVsRestClassifier"],
     "naive_bayes": ["GaussianNB"],
+    "neural_network": ["MLPClassifier"],
     "pipeline": ["Pipeline"],
     "preprocessing": [
         "FunctionTransformer",  # with no function, it is a ColumnTransformer's "passthrough"
@@ -88,7 +89,8 @@ def fields_of(thing: object) -> Fields:
     fields = dict(sorted(thing.__getstate__().items()))
     del fields["_sklearn_version"]
     if isinstance(thing, _SEARCHES):
-        fields.pop("scorer_", None)
+        fields.pop("scorer_", None)  # which build makes again
+    fields.pop("_optimizer", None)  # a network's momentum; more training starts a new one
     if REQUESTS in fields:
         fields[REQUESTS] = requests_of(thing)
     return fields

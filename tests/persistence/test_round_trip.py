@@ -21,6 +21,8 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -188,6 +190,14 @@ def test_what_scikit_learn_wraps_around_a_classifier(model, reloaded):
     assert {name: type(value) for name, value in vars(twin).items()} == {
         name: type(value) for name, value in vars(model).items()
     }
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("last", [GaussianNB(), MLPClassifier(3, max_iter=5)])
+def test_classifiers_of_rows(last, reloaded):
+    X, y = on_tables()
+    model = ensemble.StackingClassifier([("a", SMALL)], last, cv=2).fit(X, y)
+    assert outputs_of(reloaded(model), X) == outputs_of(model, X)
 
 
 def test_a_users_own_attributes_are_kept(reloaded):
