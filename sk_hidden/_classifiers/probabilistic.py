@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._data.columns import ColumnRequest
 from .._data.sequences import Sequences
 from .._data.validation import check_labels, check_sequences
-from .._engine.structure import in_order
+from .._engine.structure import class_priors
 from .._utils.sklearn import StrOptions, check_sample_weight
 from .._utils.typing import Array, Floats, Integers, SequencesLike
 
@@ -78,18 +78,7 @@ class ProbabilisticClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _set_classes(self, classes: Array, counts: Floats) -> None:
         self.classes_, self.class_count_ = classes, counts
-        self.class_prior_ = self._class_prior(classes, counts)
-
-    def _class_prior(self, classes: Array, counts: Floats) -> Floats:
-        if isinstance(self.priors, str):
-            priors = counts if self.priors == "empirical" else np.ones(len(counts))
-        else:
-            priors = np.asarray(in_order("priors", self.priors, classes), dtype=float)
-            if priors.shape != counts.shape or (priors < 0).any() or not 0 < priors.sum() < np.inf:
-                raise ValueError(
-                    f"priors must be {len(counts)} non-negative numbers, one for each class."
-                )
-        return priors / priors.sum()
+        self.class_prior_ = class_priors(self.priors, classes, counts)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

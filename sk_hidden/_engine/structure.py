@@ -10,7 +10,7 @@ from .._data.survey import Survey, TrainingSet
 from .._tables.protocol import Size
 from .._tables.sizes import or_auto
 from .._utils.sklearn import Interval, StrOptions
-from .._utils.typing import Array
+from .._utils.typing import Array, Floats
 from ..trellis._topology import MAX_STATES, Topology
 
 # For each parameter that may differ by class, its value for each class being trained.
@@ -41,6 +41,19 @@ def in_order(name: str, values: Any, classes: Array) -> list[Any]:
             "recodes the labels, give a list in the order of classes_."
         )
     return [by_label[label] for label in labels]
+
+
+def class_priors(priors: object, classes: Array, counts: Floats) -> Floats:
+    """Spell out the ``priors`` parameter, given how often each class occurred."""
+    if isinstance(priors, str):
+        shares = counts if priors == "empirical" else np.ones(len(counts))
+    else:
+        shares = np.asarray(in_order("priors", priors, classes), dtype=float)
+        if shares.shape != counts.shape or (shares < 0).any() or not 0 < shares.sum() < np.inf:
+            raise ValueError(
+                f"priors must be {len(counts)} non-negative numbers, one for each class."
+            )
+    return shares / shares.sum()
 
 
 def per_class(
