@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-import numpy as np
-
 from .._data.scaling import Scaling
 from .._data.sequences import Chunk, Sequences
 from .._utils.jobs import active_cluster

@@ -1,15 +1,16 @@
 """Reaching a classifier's own methods through a ``Pipeline``, which forwards none of them."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .typing import Floats, Integers
+from .typing import Estimator, Floats, Integers, SequencesLike
 
 
-def unwrap(model: Any) -> tuple[list[Any], Any]:
+def unwrap(model: Estimator) -> tuple[list[Estimator], Estimator]:
     """Return the fitted transformers and the final estimator, through pipelines and searches."""
+    if isinstance(model, FrozenEstimator):
+        return unwrap(model.estimator)
     if hasattr(model, "best_estimator_"):
         return unwrap(model.best_estimator_)
     if not isinstance(model, Pipeline):
@@ -22,7 +23,7 @@ def unwrap(model: Any) -> tuple[list[Any], Any]:
     return steps[:-1], steps[-1]
 
 
-def reach(model: Any, X: Any) -> tuple[Any, Any]:
+def reach(model: Estimator, X: SequencesLike) -> tuple[Estimator, SequencesLike]:
     """Return the final estimator, and ``X`` as it arrives there."""
     transformers, estimator = unwrap(model)
     for transformer in transformers:
@@ -30,13 +31,13 @@ def reach(model: Any, X: Any) -> tuple[Any, Any]:
     return estimator, X
 
 
-def class_scores(model: Any, X: Any) -> Floats:
+def class_scores(model: Estimator, X: SequencesLike) -> Floats:
     """Call ``class_scores`` on a classifier, or at the end of a pipeline or a search.
 
     Parameters
     ----------
     model : estimator
-        A fitted classifier, or a pipeline or search that ends in one.
+        A fitted classifier, or a pipeline or search that ends in one. Any part may be frozen.
     X : list
         What ``model.predict`` takes.
 
@@ -48,13 +49,13 @@ def class_scores(model: Any, X: Any) -> Floats:
     return classifier.class_scores(X)
 
 
-def align(model: Any, X: Any, y: ArrayLike | None = None) -> list[Integers]:
+def align(model: Estimator, X: SequencesLike, y: ArrayLike | None = None) -> list[Integers]:
     """Call ``align`` on a classifier, or at the end of a pipeline or a search.
 
     Parameters
     ----------
     model : estimator
-        A fitted classifier, or a pipeline or search that ends in one.
+        A fitted classifier, or a pipeline or search that ends in one. Any part may be frozen.
     X : list
         What ``model.predict`` takes.
     y : array-like of shape (n_sequences,), default=None
