@@ -4,50 +4,55 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
 from numbers import Integral, Real
-from typing import Any, ClassVar, Generic, Self
+from typing import ClassVar, Generic, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import has_fit_parameter
 
+from .._data.copies import Copies, Signatures
 from .._data.sequences import Sequences
 from .._data.survey import Survey, TrainingSet
 from .._data.validation import check_labels
 from .._engine.building import Outcome
 from .._engine.class_models import ClassModels
+from .._engine.held_out import Fold, HeldOut, by_subtraction, evenly_thinned
 from .._engine.model import TableT
 from .._engine.structure import (
     Structure,
     make_topologies,
+    orders_to_try,
     per_class,
     per_class_constraint,
     topology_name,
 )
 from .._engine.training import Schedule
+from .._tables.protocol import Table, TrainableTable
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import serial_blas
-from .._utils.typing import Array, Floats, Integers
+from .._utils.typing import Floats, Integers, SequencesLike
 from ..trellis._topology import Topology
+from .assessment import Assessment
 from .calibration import Calibration
 from .lengths import LengthModel, tally
-from .probabilistic import ProbabilisticClassifier
+from .novelty import Novelty
+from .probabilistic import Labelled, ProbabilisticClassifier
+from .warm_start import Part, Union, check_settings_are_kept, settings_of, widened
 
-_SHARED_SETTINGS = (
-    "end_state",
-    "covariance_type",
-    "conditioning",
-    "transitions",
-    "compress",
-    "error",
-    "energy_feature",
-    "fit_intercept",
-    "activation",
-    "context",
-    "objective",
-)
+
+class Candidate(NamedTuple):
+    """One way to shape the models, which held-out scores compare with any others."""
+
+    data: TrainingSet
+    topologies: list[Topology]
+    structure: Structure
+    handicap: float = 0.0  # the standard errors by which it must beat the best before it
 
 
 class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
@@ -57,7 +62,7 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     states suit the data (``_auto_n_states``).
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
         **ProbabilisticClassifier._parameter_constraints,
         "n_states": per_class_constraint(),
         "topology": [StrOptions({"auto", "linear", "left-right", "ergodic"}), "array-like"],
@@ -67,11 +72,12 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         "warm_start": ["boolean"],
     }
     _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states",)
-    _paper_setting: ClassVar[dict[str, Any]]
+    _paper_setting: ClassVar[dict[str, object]]
     _models: ClassModels[TableT]
+    _novelty: Novelty | None
 
     @classmethod
-    def paper(cls, **overrides: Any) -> Self:
+    def paper(cls, **overrides: object) -> Self:
         """Return the model as its paper set it, but for the parameters given."""
         return cls(**{"topology": "linear", **cls._paper_setting, **overrides})
 
@@ -98,9 +104,22 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _schedule(self) -> Schedule:
         return Schedule(self.max_iter, self.tol, self.n_jobs, self.verbose)
 
-    def _refine(self, models: ClassModels[TableT], data: TrainingSet) -> ClassModels[TableT]:
-        """Run any later stage that needs all the classes. ``class_prior_`` is set by now."""
-        return models
+    def _fold_models(
+        self, models: ClassModels[TableT], data: TrainingSet, places: Integers
+    ) -> Iterator[Fold]:
+        """Yield models of the classes at these places in ``classes_``, each without some data."""
+        trainable = cast(ClassModels[TrainableTable], models)
+        return by_subtraction(trainable, data, self.n_jobs)
+
+    def _refines(self) -> bool:
+        """Whether there is a later stage that needs all the classes."""
+        return False
+
+    def _refine(
+        self, models: ClassModels[TableT], data: TrainingSet, held_out: HeldOut
+    ) -> ClassModels[TableT]:
+        """Run that stage. ``class_prior_`` is set by now."""
+        raise NotImplementedError
 
     def _compresses(self) -> bool:
         """Whether heavy-tailed features are compressed before they are modelled."""
@@ -114,7 +133,7 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         """What turns a scaled frame's score into that of the frame in the user's units."""
         return 0.0
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: SequencesLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a model to each class.
 
         Parameters
@@ -124,54 +143,83 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         y : array-like of shape (n_sequences,)
             One label for each sequence.
         sample_weight : array-like of shape (n_sequences,), default=None
-            How many times each sequence counts. A mean below one is scaled up to one.
+            How much each sequence matters, within its class and to the priors. Like repeats,
+            weights are no new evidence, so their scale makes no difference.
 
         Returns
         -------
         self
         """
+        self._fit(X, y, sample_weight, holds_out_all=False)
+        return self
+
+    def _fit(
+        self, X: SequencesLike, y: ArrayLike, sample_weight: ArrayLike | None, holds_out_all: bool
+    ) -> tuple[Assessment, Integers]:
+        """Fit; return the assessment, and each given sequence's row in the training set."""
         with all_or_nothing(self), serial_blas:
             is_warm = self._is_warm()
-            classes, data = self._check_training_set(X, y, sample_weight, reset=not is_warm)
-            tallies = tally(data)
+            given = self._check_labelled(X, y, sample_weight, reset=not is_warm)
+            data, rows = self._training_set(given)
+            wanted = data.sample
+            if holds_out_all or self._refines():
+                wanted = evenly_thinned(data, limit=not holds_out_all)
             if is_warm:
-                self._check_settings_are_kept()
-                data = self._on_the_fitted_scale(data)
-                outcome = self._carry_on(classes, tallies, data)
+                outcome, assessment = self._carry_on(given, data, wanted)
             else:
-                self._set_tallies(classes, tallies)
-                self._survey, self._settings = data.survey, self._shared_settings()
-                outcome = self._train_afresh(data, np.arange(len(classes)))
-            models = outcome.models
-            if len(classes) == len(self.classes_):
-                models = self._refine(models, data)
-                self._calibration = self._calibrate(models, data)
-            self._models = models
+                outcome, assessment = self._start_afresh(given, data, wanted)
+            models = assessment.adjust(outcome.models)
+            if self._refines() and 1 < len(given.classes) == len(self.classes_):
+                models = self._refine(models, data, assessment.held_out)
+            self._models, self._calibration = models, assessment.calibration
+            self._length_model = assessment.length_model
             self.loss_curve_, self.converged_ = outcome.loss_curve, outcome.converged
             self.n_iter_ = len(outcome.loss_curve)
         if self.tol > 0 and not self.converged_:
             message = f"Training had not converged after max_iter={self.max_iter} passes."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        return self
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        return assessment, rows
 
     def _is_warm(self) -> bool:
         return bool(self.warm_start) and self.__sklearn_is_fitted__()
 
-    def _check_training_set(
-        self, X: Any, y: Any, sample_weight: ArrayLike | None, reset: bool
-    ) -> tuple[Array, TrainingSet]:
-        given = self._check_labelled(X, y, sample_weight, reset)
-        return given.classes, TrainingSet.of(
-            given.sequences, given.labels, given.weights, self._compresses()
-        )
+    def _training_set(self, given: Labelled) -> tuple[TrainingSet, Integers]:
+        """Return the data with its copies merged, and the row of each given sequence."""
+        signatures = Signatures.of(given.sequences)
+        copies = Copies.among(given.sequences, signatures, given.labels)
+        (kept, rows), weights = copies, copies.evidence(given.weights, given.labels)
+        if not has_fit_parameter(self, "sample_weight"):  # only the copies themselves can count
+            weights = (weights / np.bincount(rows))[rows]
+            kept = rows = np.arange(len(rows))
+        sequences, labels = given.sequences[kept], given.labels[kept]
+        compress = self._compresses()
+        return TrainingSet.of(sequences, labels, weights, compress, signatures.take(kept)), rows
 
-    def _set_tallies(self, classes: Array, tallies: Floats) -> None:
-        self._set_classes(classes, tallies[:, 0].copy())
-        self._tallies = tallies
-        self._length_model = LengthModel.of(tallies) if self._uses_length() else None
+    def _start_afresh(
+        self, given: Labelled, data: TrainingSet, wanted: Integers
+    ) -> tuple[Outcome[TableT], Assessment]:
+        """Train each candidate, and keep the one that held-out scores prefer."""
+        self._set_classes(given.classes, given.counts)
+        self._tallies, self._settings = tally(data), settings_of(self)
+        self._novelty = Novelty.of(data.sequences, data.survey.scaling)
+        places, best = np.arange(len(given.classes)), None
+        for shaped, topologies, structure, handicap in self._candidates(data):
+            outcome = self._build(shaped, topologies, structure)
+            fold_models = self._fold_models(outcome.models, shaped, places)
+            assessment = self._assess(outcome.models, fold_models, shaped, wanted)
+            if best is None or assessment.beats(best[1], handicap):
+                best, self._survey = (outcome, assessment), shaped.survey
+        assert best
+        return best
 
-    def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome[TableT]:
-        """Train the classes at these places in ``classes_``, whose sequences ``data`` holds."""
+    def _candidates(self, data: TrainingSet) -> Iterator[Candidate]:
+        """Yield the shapes to try, the likeliest first."""
+        places = np.arange(data.n_classes)
+        for survey, handicap in orders_to_try(self.topology, data):
+            yield self._shape(data._replace(survey=survey), places)._replace(handicap=handicap)
+
+    def _shape(self, data: TrainingSet, places: Integers) -> Candidate:
+        """Shape the classes at these places in ``classes_``, whose sequences ``data`` holds."""
         structure = {}
         for name in self._per_class_parameters:
             values = per_class(name, getattr(self, name), self.classes_, **self._limits(name))
@@ -179,77 +227,96 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         is_chain = topology_name(self.topology, data.survey) != "ergodic"
         auto = self._auto_n_states(data.survey, is_chain)
         topologies = make_topologies(self.topology, structure["n_states"], auto, data)
+        return Candidate(data, topologies, structure)
+
+    def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome[TableT]:
+        _, topologies, structure, _ = self._shape(data, places)
         return self._build(data, topologies, structure)
+
+    def _assess(
+        self,
+        models: ClassModels[TableT],
+        folds: Iterable[Fold],
+        data: TrainingSet,
+        wanted: Integers,
+        earlier: Calibration | None = None,
+    ) -> Assessment:
+        held_out = HeldOut.of(models, folds, data, wanted, self.n_jobs)
+        length_model = LengthModel.of(self._tallies) if self._uses_length() else None
+        return Assessment.of(held_out, data, self._tallies[:, 0], length_model, earlier)
 
     def _limits(self, name: str) -> dict[str, int]:
         """Return any ``smallest`` and ``limit`` of a per-class parameter that aren't the usual."""
         return {}
 
-    def _shared_settings(self) -> dict[str, Any]:
-        """Return the parameters on which every class must agree."""
-        return {name: getattr(self, name) for name in _SHARED_SETTINGS if hasattr(self, name)}
-
-    def _check_settings_are_kept(self) -> None:
-        for name, value in self._shared_settings().items():
-            if value != (fitted := self._settings[name]):
-                raise ValueError(f"With warm_start, {name} must stay as it was: {fitted!r}.")
-
-    def _on_the_fitted_scale(self, data: TrainingSet) -> TrainingSet:
-        """Keep the first fit's survey, but clip no value that is ordinary in the new data."""
-        fitted, new = self._survey.scaling, data.survey.scaling
-        limits = {"low": np.minimum(fitted.low, new.low), "high": np.maximum(fitted.high, new.high)}
-        # Imported models have no data behind them, so the first that comes is described.
-        survey = self._survey if self._survey.median_length else data.survey
-        self._survey = survey._replace(scaling=fitted._replace(**limits))
-        self._models = replace(self._models, scaling=self._models.scaling._replace(**limits))
-        return data._replace(survey=self._survey)
-
-    def _carry_on(self, given: Array, tallies: Floats, data: TrainingSet) -> Outcome[TableT]:
+    def _carry_on(
+        self, given: Labelled, data: TrainingSet, wanted: Integers
+    ) -> tuple[Outcome[TableT], Assessment]:
         """Train known classes further, add new ones, and leave the absent ones as they are."""
-        known, models = self.classes_, self._models
-        if (known.dtype.kind in "OUS") != (given.dtype.kind in "OUS"):
-            raise ValueError("With warm_start, y must have labels of the same type as before.")
-        classes = np.union1d(known, given)
-        if not self._classes_train_alone and not len(given) == len(known) == len(classes):
+        check_settings_are_kept(self, self._settings)
+        union = Union.of(self.classes_, given.classes)
+        is_whole = len(union.given) == len(union.classes)
+        if not self._classes_train_alone and not (is_whole and len(union.known) == data.n_classes):
             raise ValueError(
                 "This model's classes train together, so with warm_start, y must hold the same "
-                f"classes as before: {known.tolist()}."
+                f"classes as before: {self.classes_.tolist()}."
             )
-        all_tallies = np.zeros((len(classes), tallies.shape[1]))
-        all_tallies[classes.searchsorted(known)] = self._tallies
-        all_tallies[classes.searchsorted(given)] = tallies
-        self._set_tallies(classes, all_tallies)
+        counts = union.larger(self.class_count_[:, None], given.counts[:, None])[:, 0]
+        self._set_classes(union.classes, counts)
+        self._tallies = union.larger(self._tallies, tally(data))
+        data, before = self._on_the_fitted_scale(data), self._models
+        fitted = Part(union.known, before.plain)
 
-        is_given, is_known = np.isin(known, given), np.isin(given, known)
-        outcomes = []
+        is_known, outcomes = np.isin(union.given, union.known), {}
         if is_known.any():
-            continued = models if is_given.all() else models.take(is_given.nonzero()[0])
-            outcomes.append(self._train(continued, data.of_classes(is_known.nonzero()[0])))
+            continued = fitted.models.take(union.known.searchsorted(union.given[is_known]))
+            outcomes[True] = self._train(continued, data.of_classes(np.flatnonzero(is_known)))
         if not is_known.all():
-            places = classes.searchsorted(given[~is_known])
-            outcomes.append(self._train_afresh(data.of_classes((~is_known).nonzero()[0]), places))
-        parts = [outcome.models for outcome in outcomes]
-        if not is_given.all():
-            parts.append(models.take((~is_given).nonzero()[0]))
-        order = np.concatenate([given[is_known], given[~is_known], known[~is_given]]).argsort()
-        joined = parts[0] if len(parts) == 1 else ClassModels.concatenate(parts).take(order)
-        return Outcome(joined, outcomes[-1].loss_curve, all(o.converged for o in outcomes))
+            new = data.of_classes(np.flatnonzero(~is_known))
+            outcomes[False] = self._train_afresh(new, union.given[~is_known])
+        parts = [Part(union.given[is_known == kind], o.models) for kind, o in outcomes.items()]
+        trained = reduce(Part.completed_by, parts)
+        models = trained.completed_by(fitted).models
 
-    def _calibrate(self, models: ClassModels[TableT], data: TrainingSet) -> Calibration:
-        sequences = data.sequences[data.sample]
-        scores = models.scores(sequences, self.n_jobs).comparable
-        labels, weights = data.labels[data.sample], data.weights[data.sample]
-        return Calibration.fit(scores, sequences.lengths, labels, weights, self.class_count_)
+        fold_models = (
+            fold._replace(models=Part(union.given, fold.models).completed_by(fitted).models)
+            for fold in self._fold_models(trained.models, data, union.given)
+        )
+        earlier = None if is_whole or self._calibration.longest is None else self._calibration
+        placed = data._replace(labels=union.given[data.labels])
+        assessment = self._assess(models, fold_models, placed, wanted, earlier)
+        if before.bounds and not is_whole:  # the absent classes' frames must stay within them
+            bounds = before.bounds.merge(assessment.held_out.bounds)
+            assessment = assessment._replace(held_out=assessment.held_out._replace(bounds=bounds))
+        *_, last = outcomes.values()
+        converged = all(outcome.converged for outcome in outcomes.values())
+        return Outcome(models, last.loss_curve, converged), assessment
+
+    def _on_the_fitted_scale(self, data: TrainingSet) -> TrainingSet:
+        """Keep the first fit's survey, as far as it suits the new data."""
+        new = data.survey.scaling
+        # Imported models have no data behind them, so the first that comes is described.
+        survey = self._survey if self._survey.median_length else data.survey
+        self._survey = survey._replace(scaling=widened(self._survey.scaling, new))
+        self._models = replace(self._models, scaling=widened(self._models.scaling, new))
+        novelty = Novelty.of(data.sequences, self._survey.scaling)
+        self._novelty = novelty.merge(self._novelty or novelty)
+        return data._replace(survey=self._survey)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_models")
+
+    @property
+    def topology_(self) -> str:
+        """The topology that ``"auto"`` chose, or the one that a mask most resembles."""
+        return topology_name(self.topology, self._survey)
 
     @property
     def n_states_(self) -> Integers:
         """The number of states that each class got."""
         return self._models.layout.n_states
 
-    def class_scores(self, X: Any) -> Floats:
+    def class_scores(self, X: SequencesLike) -> Floats:
         """Return each class model's raw score, with no prior and no scaling. Higher is better.
 
         Parameters
@@ -264,11 +331,14 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         return self._class_scores(self._check_input(X))
 
     def _class_scores(self, sequences: Sequences) -> Floats:
-        scores = self._models.scores(sequences, self.n_jobs).own
+        scores = self._models.plain.scores(sequences, self.n_jobs).own
         return scores + sequences.lengths[:, None] * self._frame_offset()
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: SequencesLike) -> Floats:
         """Return the best class's score per frame. A low one means "none of these".
+
+        A sequence loses more if a feature moves far less than in any training sequence, as a dead
+        sensor does, or goes far outside its training range.
 
         Parameters
         ----------
@@ -280,7 +350,10 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         ndarray of shape (n_sequences,)
         """
         sequences = self._check_input(X)
-        return self._class_scores(sequences).max(axis=1) / sequences.lengths
+        scores = self._class_scores(sequences).max(axis=1) / sequences.lengths
+        if self._novelty and (bounds := self._models.bounds):
+            scores -= bounds.depth * self._novelty.of_sequences(sequences, self._survey.scaling)
+        return scores
 
     def _weigh(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
         """Turn comparable class scores into evidence."""
@@ -296,7 +369,7 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         scores = self._models.scores(sequences, self.n_jobs).comparable
         return self._weigh(scores, sequences.lengths)
 
-    def align(self, X: Any, y: ArrayLike | None = None) -> list[Integers]:
+    def align(self, X: SequencesLike, y: ArrayLike | None = None) -> list[Integers]:
         """Return the best state path of each sequence through its class.
 
         Parameters
@@ -316,3 +389,17 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         elif len(labels := self._places(check_labels(y))) != len(sequences):
             raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
         return self._models.align(sequences, labels, self.n_jobs)
+
+
+def fit_and_hold_out(
+    classifier: BaseSequenceClassifier[Table],
+    X: SequencesLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+) -> Floats:
+    """Fit, and return the calibrated evidence of models that didn't see each sequence.
+
+    There is a row for each sequence with any weight. It is NaN for the only one of a class.
+    """
+    assessment, rows = classifier._fit(X, y, sample_weight, holds_out_all=True)
+    return assessment.evidence_of(rows)

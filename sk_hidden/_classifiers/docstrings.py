@@ -32,8 +32,8 @@ _PARAMETERS = {
     Added to each variance, as a share of that feature's variance in the training data.""",
     "topology": """{{"auto", "linear", "left-right", "ergodic"}} or boolean matrix, default={}
     Which arcs exist. ``"linear"`` stays or steps, ``"left-right"`` may also skip a state, and
-    ``"ergodic"`` goes anywhere. ``"auto"`` is linear, unless the sequences of a class share no
-    course in time, as with cyclic or stationary signals; then it is ergodic.""",
+    ``"ergodic"`` goes anywhere. ``"auto"`` is linear where the sequences of a class clearly share
+    a course in time. Otherwise held-out scores choose between linear and ergodic.""",
     "end_state": """{{"last", "any"}}, default={}
     Where a path through a chain may end. A graph with an arc that leads back has no last state,
     and may end anywhere.""",
@@ -60,6 +60,8 @@ class_count_ : ndarray of shape (n_classes,)
     The weighted number of training sequences in each class.
 class_prior_ : ndarray of shape (n_classes,)
     The prior probability of each class.
+topology_ : str
+    The topology that ``"auto"`` chose, or the one that a mask most resembles.
 n_states_ : ndarray of shape (n_classes,)
     The number of states that each class got.
 loss_curve_ : list of float

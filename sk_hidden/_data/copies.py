@@ -1,4 +1,4 @@
-"""Counting evidence in distinct sequences, so that neither weights nor repeats inflate it."""
+"""Telling sequences apart by their content, whatever their order and their units."""
 
 from __future__ import annotations
 
@@ -7,77 +7,89 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.jit import kernel
-from .._utils.ragged import runs
 from .._utils.typing import Floats, Integers
 from .scaling import Scaling
 from .sequences import Chunk, Sequences
 
 N_FOLDS = 5
-NO_FOLD = -1  # the only sequence of its class, which can't be spared
+NO_FOLD = -1  # the only distinct sequence of its class, which can't be spared
 _VALUES_PER_CHUNK = 2**17
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
-_UNOBSERVED = np.pi  # any number that data is unlikely to hold
+
+
+class Signatures(NamedTuple):
+    """Means over time, with weights so irregular that only copies have the same ones."""
+
+    means: Floats  # (n_sequences, n_features), of the observed values; NaN if there are none
+    totals: Floats  # the same shape: the weights of those values
+
+    @classmethod
+    def of(cls, sequences: Sequences) -> Signatures:
+        sums, totals = np.zeros((2, len(sequences), sequences.n_features))
+        seen = np.zeros(len(sequences), dtype=np.intp)
+        for batch, piece in sequences.walk(max(1, _VALUES_PER_CHUNK // sequences.n_features)):
+            _add_frames(piece.pack(), seen[batch], sums[batch], totals[batch])
+            seen[batch] += piece.lengths
+        return cls(np.divide(sums, totals, np.full_like(sums, np.nan), where=totals > 0), totals)
+
+    def take(self, rows: Integers) -> Signatures:
+        return Signatures(self.means[rows], self.totals[rows])
+
+    def keys(self, scaling: Scaling) -> Floats:
+        """Return a number in [0, 1) for each sequence, which serves as a random draw."""
+        scaled = (np.clip(self.means, scaling.low, scaling.high) - scaling.center) / scaling.scale
+        mixed = np.nan_to_num(scaled) * np.sqrt(2.0 + np.arange(scaled.shape[1]))
+        return (7 * mixed.sum(axis=1) + self.totals.max(axis=1)) % 1
+
+
+def deal_folds(keys: Floats, labels: Integers) -> Integers:
+    """Share each class's sequences evenly among the folds, with copies in the same one."""
+    order = np.lexsort((keys, labels))
+    keys, labels = keys[order], labels[order]
+    ranks = np.r_[0, np.cumsum(np.diff(keys) != 0)]
+    ranks -= ranks[labels.searchsorted(labels)]
+    is_alone = ranks[labels.searchsorted(labels, "right") - 1] == 0
+    return np.where(is_alone, NO_FOLD, ranks % N_FOLDS)[order.argsort()]
 
 
 class Copies(NamedTuple):
     """Which sequences have the same label and the same frames."""
 
-    signatures: Floats  # (n_distinct, n_features): a mean over time, with irregular weights
     firsts: Integers  # (n_distinct,): the first copy of each, in the order of the data
     originals: Integers  # (n_sequences,): the distinct sequence that each one is a copy of
-    labels: Integers  # (n_distinct,)
 
     @classmethod
-    def of(cls, sequences: Sequences, labels: Integers) -> Copies:
-        lengths, n_features = sequences.lengths, sequences.n_features
-        sums, seen = np.zeros((len(sequences), n_features + 1)), np.zeros_like(lengths)
-        for batch, piece in sequences.walk(max(1, _VALUES_PER_CHUNK // n_features)):
-            _add_frames(piece.pack(), seen[batch], sums[batch])
-            seen[batch] += piece.lengths
+    def among(cls, sequences: Sequences, signatures: Signatures, labels: Integers) -> Copies:
         # Stretches of recordings that look alike still differ in their past.
         pasts = np.fromiter(map(id, sequences.sources), float) * (sequences.starts > 0)
-        keys = np.column_stack([sums, labels, pasts, sequences.starts])
-        as_bytes = keys.view(f"V{keys[0].nbytes}")[:, 0]
+        rows = np.column_stack([*signatures, labels, pasts, sequences.starts, sequences.stops])
+        as_bytes = rows.view(f"V{rows[0].nbytes}")[:, 0]
         _, firsts, originals = np.unique(as_bytes, return_index=True, return_inverse=True)
         order = firsts.argsort()
-        firsts, originals = firsts[order], order.argsort()[originals]
-        return cls(sums[firsts, :-1] / sums[firsts, -1:], firsts, originals, labels[firsts])
+        return cls(firsts[order], order.argsort()[originals])
 
-    def evidence(self, weights: Floats) -> Floats:
+    def evidence(self, weights: Floats, labels: Integers) -> Floats:
         """Return each distinct sequence's weight, in units of one sequence's worth of evidence.
 
-        A class is worth the perplexity of its weights: the number of its distinct sequences if
-        they weigh the same, and less as a few of them come to dominate.
+        Neither weights nor repeats are new evidence. So a class is worth the perplexity of its
+        weights: the number of its distinct sequences, or less if a few of them dominate.
         """
-        merged = np.bincount(self.originals, weights)
-        shares = merged / np.bincount(self.labels, merged)[self.labels]
-        worth = np.exp(-np.bincount(self.labels, shares * np.log(shares)))
+        merged, labels = np.bincount(self.originals, weights), labels[self.firsts]
+        shares = merged / np.bincount(labels, merged)[labels]
+        worth = np.exp(-np.bincount(labels, shares * np.log(shares)))
         # Rounded, so that equal weights come out as exactly one.
-        return np.maximum((shares * worth[self.labels]).round(10), 1e-10)
-
-    def folds(self, scaling: Scaling) -> Integers:
-        """Deal each class's distinct sequences into folds, whatever their order and units."""
-        clipped = np.clip(self.signatures, scaling.low, scaling.high)
-        mixer = np.sqrt(2.0 + np.arange(clipped.shape[1]))
-        # The fractional part scatters sequences that resemble each other.
-        keys = ((clipped - scaling.center) / scaling.scale) @ mixer * 7 % 1
-        order = np.lexsort((keys, self.labels))
-        edges = runs(self.labels[order])
-        sizes = np.diff(edges).repeat(np.diff(edges))
-        ranks = np.arange(len(order)) - edges[self.labels[order]]
-        return np.where(sizes > 1, ranks % N_FOLDS, NO_FOLD)[order.argsort()]
+        return np.maximum((shares * worth[labels]).round(10), 1e-10)
 
 
 @kernel
-def _add_frames(chunk: Chunk, seen: Integers, sums: Floats) -> None:
-    """Add each sequence's frames to its row, and the sum of their weights to the last column."""
-    n_features = chunk.buffer.shape[1]
+def _add_frames(chunk: Chunk, seen: Integers, sums: Floats, totals: Floats) -> None:
     for sequence in range(len(sums)):
         first = chunk.offsets[sequence]
         for frame in range(first, chunk.offsets[sequence + 1]):
             turns = np.sqrt(seen[sequence] + frame - first + 2.5) * 100 * _GOLDEN_RATIO
             weight = 0.1 + turns - np.floor(turns)
-            sums[sequence, n_features] += weight
-            for feature in range(n_features):
+            for feature in range(sums.shape[1]):
                 value = chunk.buffer[frame, feature]
-                sums[sequence, feature] += weight * (_UNOBSERVED if np.isnan(value) else value)
+                if not np.isnan(value):
+                    sums[sequence, feature] += weight * value
+                    totals[sequence, feature] += weight

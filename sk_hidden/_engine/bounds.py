@@ -34,6 +34,11 @@ class Bounds(NamedTuple):
         spread = max(median - low, high - median, _LEAST_SPREAD if in_nats else 1e-100)
         return cls(low - spread, high + spread, 2 * spread)
 
+    def merge(self, other: Bounds) -> Bounds:
+        """Return bounds that leave room for all that either does."""
+        low, high = min(self.low, other.low), max(self.high, other.high)
+        return Bounds(low, high, max(self.depth, other.depth))
+
     def apply(self, scores: Floats) -> None:
         """Bound a C-ordered table in place."""
         _bound(scores.reshape(-1), self.low, self.high, self.depth)

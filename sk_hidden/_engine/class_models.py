@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -18,11 +19,12 @@ from .._utils.ragged import by_class
 from .._utils.threads import serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph, _passes
+from ..trellis._public import Problem, finish
 from ..trellis._topology import Layout, Topology
 from .bounds import Bounds
 from .model import Model, Scorers, TableT
 from .shards import map_batches
-from .workers import Batch, Workers, worker_pool
+from .workers import Batch, Result, Workers, worker_pool
 
 _SCORES_PER_CHUNK = 2**17
 _FRAMES_PER_BATCH = 2**14
@@ -151,25 +153,48 @@ class ClassModels(Generic[TableT]):
         parts = map_batches(score, [sequences[cut] for cut in cuts], history=history, n_jobs=n_jobs)
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @serial_blas
+    def own_scores(self, sequences: Sequences, labels: Integers, n_jobs: int | None = 1) -> Floats:
+        """Return each sequence's score, with no offset, in the class that its label names."""
+
+        def score(problem: Problem) -> Floats:
+            best = self.model.inference == "viterbi"
+            state = _passes.advance(*problem, None, best)
+            return finish(state, problem.graph, best=best, lenient=True)
+
+        return np.array(self._by_own_class(score, sequences, labels, n_jobs))
+
     def align(
         self, sequences: Sequences, labels: Integers, n_jobs: int | None = 1
     ) -> list[Integers]:
         """Return each sequence's best path through the class that its label names."""
 
-        def trace(batch: Sequences, label: int) -> list[Integers]:
+        def trace(problem: Problem) -> list[Integers]:
+            return np.split(_passes.best_paths(*problem, lenient=True).nodes, problem.offsets[1:-1])
+
+        return self._by_own_class(trace, sequences, labels, n_jobs)
+
+    @serial_blas
+    def _by_own_class(
+        self,
+        solve: Callable[[Problem], Iterable[Result]],
+        sequences: Sequences,
+        labels: Integers,
+        n_jobs: int | None,
+    ) -> list[Result]:
+        """Pass each sequence through only the class that its label names."""
+
+        def run(batch: Sequences, label: int) -> Iterable[Result]:
             scorers = self.model.scorers(*self.columns(label))
             graph = scorers.with_starts(self.graphs[label])
             chunk = self.scaling.pack(batch, self.model.history)
-            tables = self._bounded(scorers.emissions.score(chunk)), scorers.arc_scores(chunk)
-            paths = _passes.best_paths(graph, *tables, chunk.offsets, lenient=True)
-            return np.split(paths.nodes, chunk.offsets[1:-1])
+            scores = self._bounded(scorers.emissions.score(chunk))
+            return solve(Problem(graph, scores, scorers.arc_scores(chunk), chunk.offsets))
 
         batches = self.batches(sequences, labels, np.ones(len(labels)))
         parts, groups = [b.sequences for b in batches], [b.group for b in batches]
-        traced = map_batches(trace, parts, groups, history=self.model.history, n_jobs=n_jobs)
-        paths = [path for part in traced for path in part]
-        return [paths[place] for place in labels.argsort(kind="stable").argsort()]
+        solved = map_batches(run, parts, groups, history=self.model.history, n_jobs=n_jobs)
+        results = list(chain.from_iterable(solved))
+        return [results[place] for place in labels.argsort(kind="stable").argsort()]
 
     def take(self, classes: Integers) -> ClassModels[TableT]:
         """Return the models of these classes, in this order."""

@@ -7,7 +7,7 @@ eq. 3 is ``tanh(d / 2)``, and the best rival is softened to a log-sum so that it
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -17,27 +17,27 @@ from .._tables.gaussian.algebra import multiply
 from .._utils.ragged import by_class
 from .._utils.typing import Floats, Integers
 from .class_models import ClassModels
+from .held_out import HeldOut
 from .mean_shifts import AlignedSums, MeanShifts
 from .wlrm import follow_priors, margins_of, resolve_saturation
 
 _STIFFNESS = 0.2  # the cost of a shift, in sequences that each lose what it takes from their class
 _BEAM = 6.0  # a rival further than this from deciding a sequence keeps its score
-_MAX_SCORES = 2**22
 _MAX_SUMS = 2**24
 _MAX_STEPS = 25
 
 
-def refine(estimator: Any, models: ClassModels, data: TrainingSet) -> ClassModels:
+def refine(
+    models: ClassModels, data: TrainingSet, held_out: HeldOut, priors: Floats, n_jobs: int | None
+) -> ClassModels:
     """Return the models with their means moved to tell the classes apart."""
     emissions = models.model.emissions
-    weights = follow_priors(data.weights, data.labels, estimator.class_prior_)
-    kept, weights = _thin(data.labels, weights, 1 + len(weights) * data.n_classes // _MAX_SCORES)
-    sequences, labels, n_jobs = data.sequences[kept], data.labels[kept], estimator.n_jobs
-    scores = models.scores(sequences, n_jobs).comparable
+    sequences, labels = data.sequences[held_out.rows], data.labels[held_out.rows]
+    weights, scores = follow_priors(data.weights[held_out.rows], labels, priors), held_out.scores
     saturation = resolve_saturation("auto", margins_of(scores, labels), weights)
     temperature = max(1.0, saturation.a / 2)  # any less would claim more than the likelihood does
     with np.errstate(divide="ignore"):
-        logits = scores / temperature + np.log(estimator.class_prior_)
+        logits = scores / temperature + np.log(priors)
 
     quadratics = MeanShifts.of(emissions)
     n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian

@@ -14,6 +14,7 @@ import numpy as np
 from .._data.copies import NO_FOLD
 from .._data.survey import TrainingSet
 from .._tables.protocol import Table
+from .._utils.ragged import by_class
 from .._utils.typing import Booleans, Floats, Integers
 from .accumulator import expect
 from .bounds import Bounds
@@ -22,16 +23,23 @@ from .model import TrainableT
 from .workers import worker_pool
 
 _FRAMES_FOR_BOUNDS = 2**11
+_MOST_SCORES = 2**22
+# Subtraction leaves a sequence's mark on the alignments of the others. Against true refits on 15
+# data sets, that mark was about this share of the score that the subtraction itself took away.
+_REMAINING_OPTIMISM = 0.25
 
-# Which sequences a fold holds, and the models that were made without them.
-Fold = tuple[Booleans, ClassModels[Table]]
+
+class Fold(NamedTuple):
+    is_held: Booleans  # (n_sequences,)
+    models: ClassModels[Table]  # made without those sequences
+    optimism: float  # see _REMAINING_OPTIMISM
 
 
 def by_subtraction(
-    models: ClassModels[TrainableT], data: TrainingSet, folds: Integers, n_jobs: int | None
+    models: ClassModels[TrainableT], data: TrainingSet, n_jobs: int | None
 ) -> Iterator[Fold]:
     """Yield each fold, for the price of one pass over the data."""
-    model, shares = models.model, {}
+    model, folds, shares = models.model, data.folds, {}
     for fold in np.unique(folds).tolist():
         own = folds == fold
         batches = models.batches(data.sequences[own], data.labels[own], data.weights[own])
@@ -41,32 +49,53 @@ def by_subtraction(
         # Adding up the others leaves an exact zero where a difference would leave rounding.
         others = [share for other, share in shares.items() if other != fold]
         rest = {name: np.sum([share[name] for share in others], axis=0) for name in others[0]}
-        yield folds == fold, replace(models, model=model.update(rest))
+        yield Fold(folds == fold, replace(models, model=model.update(rest)), _REMAINING_OPTIMISM)
+
+
+def evenly_thinned(data: TrainingSet, limit: bool) -> Integers:
+    """Return all the sequences, or under a ``limit``, as many of each class as can be scored."""
+    stride = 1 + len(data.labels) * data.n_classes // _MOST_SCORES if limit else 1
+    return np.sort(np.concatenate([own[::stride] for own in by_class(data.labels)]))
 
 
 class HeldOut(NamedTuple):
     rows: Integers  # the sequences that were scored
     scores: Floats  # (n_rows, n_classes), of bounded frames
     bounds: Bounds
+    is_unseen: bool  # false if no class could spare a sequence, so these are training scores
 
     @classmethod
     def of(
-        cls, folds: Iterable[Fold], data: TrainingSet, wanted: Integers, n_jobs: int | None
-    ) -> HeldOut | None:
-        """Score those of the wanted sequences that a fold holds, if there are any."""
-        bounds, rows, scores = None, [], []
-        for is_held, models in folds:
-            if len(own := wanted[is_held[wanted]]):
-                bounds = bounds or _fit_bounds(models, data, own)
-                bounded = replace(models, bounds=bounds, offsets=None)
-                rows.append(own)
-                scores.append(bounded.scores(data.sequences[own], n_jobs).comparable)
-        return cls(np.concatenate(rows), np.concatenate(scores), bounds) if bounds else None
+        cls,
+        models: ClassModels[Table],
+        folds: Iterable[Fold],
+        data: TrainingSet,
+        wanted: Integers,
+        n_jobs: int | None,
+    ) -> HeldOut:
+        """Score those of the wanted sequences that a fold holds."""
+        bounds, parts = None, []
+        for is_held, without, optimism in folds:
+            if len(rows := wanted[is_held[wanted]]):
+                bounds = bounds or _fit_bounds(without, data, rows)
+                scores = replace(without, bounds=bounds).scores(data.sequences[rows], n_jobs)
+                parts.append((rows, scores.comparable, np.full(len(rows), optimism)))
+        if bounds is None:
+            bounds = _fit_bounds(models, data, wanted)
+            scores = replace(models, bounds=bounds).scores(data.sequences[wanted], n_jobs)
+            return cls(wanted, scores.comparable, bounds, is_unseen=False)
+
+        rows, table, shares = map(np.concatenate, zip(*parts, strict=True))
+        if shares.any():
+            own = np.arange(len(rows)), data.labels[rows]
+            seen = replace(models, bounds=bounds).own_scores(data.sequences[rows], own[1], n_jobs)
+            table[own] -= shares * np.maximum(seen - table[own], 0.0)
+        return cls(rows, table, bounds, is_unseen=True)
 
 
 def _fit_bounds(models: ClassModels[Table], data: TrainingSet, rows: Integers) -> Bounds:
     """Score a stretch of each sequence, as a model scores new frames lower than its own."""
-    sequences, plain = data.sequences[rows], models.plain
+    sequences = data.sequences[rows]
     lengths = sequences.lengths
     kept = np.minimum(lengths, max(8, _FRAMES_FOR_BOUNDS // len(rows)))
     # The stretches lie all along the sequences, at places that only their lengths and labels set.
@@ -74,7 +103,7 @@ def _fit_bounds(models: ClassModels[Table], data: TrainingSet, rows: Integers) -
     starts = (places * (lengths - kept + 1)).astype(np.intp)
     stretches = sequences.cut(np.arange(len(rows)), starts, starts + kept)
     best = [
-        plain.frame_scores(models.scaling.pack(piece, models.model.history)).max(axis=1)
+        models.frame_scores(models.scaling.pack(piece, models.model.history)).max(axis=1)
         for _, piece in stretches.walk(models.frames_per_chunk)
     ]
     weights = data.weights[rows].repeat(kept)

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data.survey import Survey, TrainingSet
 from .._tables.protocol import Size
@@ -19,7 +20,11 @@ Structure = dict[str, list[Size]]
 _MOST_STATES = 32
 _ERGODIC_STATES = 8
 _FEWEST_FRAMES_PER_STATE = 5
+# Values of the survey's order, from cross-validation on 39 data sets: see docs/defaults.rst.
 _LEAST_ORDER_OF_A_CHAIN = 0.01
+_DECISIVE_ORDER = 0.1
+_ORDER_OF_A_LONE_CHAIN = 0.2
+_HANDICAP = 0.5  # in standard errors
 
 
 def per_class_constraint(smallest: int = 1) -> list[Any]:
@@ -82,7 +87,7 @@ def auto_n_states(survey: Survey, is_chain: bool) -> int:
     return int(max(1, min(wanted, _MOST_STATES, affordable)))
 
 
-def topology_name(topology: Any, survey: Survey) -> str:
+def topology_name(topology: ArrayLike, survey: Survey) -> str:
     """Resolve ``"auto"``. A mask is called after what it most resembles."""
     if not isinstance(topology, str):
         return "linear" if Topology.from_mask(topology).is_chain else "ergodic"
@@ -92,8 +97,27 @@ def topology_name(topology: Any, survey: Survey) -> str:
     return topology
 
 
+def orders_to_try(topology: ArrayLike, data: TrainingSet) -> list[tuple[Survey, float]]:
+    """Return surveys that assume a chain or none, and the handicap of each.
+
+    Where the measure of order isn't decisive, held-out scores must choose.
+    """
+    survey = data.survey
+    if not (isinstance(topology, str) and topology == "auto") or survey.median_length < 4:
+        return [(survey, 0.0)]
+    ordered, unordered = survey._replace(order=1.0), survey._replace(order=0.0)
+    if len(data.labels) == data.n_classes:
+        # The order is then the share of a lone sequence's variance that is slow.
+        return [(ordered if survey.order >= _ORDER_OF_A_LONE_CHAIN else unordered, 0.0)]
+    if survey.order >= _DECISIVE_ORDER or data.n_classes == 1:
+        return [(survey, 0.0)]
+    if survey.order >= _LEAST_ORDER_OF_A_CHAIN:
+        return [(ordered, 0.0), (unordered, _HANDICAP)]
+    return [(unordered, 0.0), (ordered, _HANDICAP)]
+
+
 def make_topologies(
-    topology: Any, n_states: list[Size], n_auto: int, data: TrainingSet
+    topology: ArrayLike, n_states: list[Size], n_auto: int, data: TrainingSet
 ) -> list[Topology]:
     """Make each class's topology, with no more states than its sequences can reach."""
     if not isinstance(topology, str):

@@ -14,7 +14,7 @@ FORMAT_VERSION = 2
 Nodes = dict[str, Node]
 
 _SETTINGS = {"_metadata_request": "requests", "_sklearn_output_config": "output"}
-_NOW_REBUILT = {"class_count_", "n_iter_"}
+_NOW_REBUILT = {"n_iter_"}
 
 
 def _name_the_inference(fields: Nodes) -> Nodes:

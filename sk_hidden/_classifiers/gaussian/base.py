@@ -20,6 +20,7 @@ from ..._engine.building import (
     retrain,
 )
 from ..._engine.discriminative import refine
+from ..._engine.held_out import HeldOut
 from ..._engine.sampling import draw
 from ..._engine.structure import Structure, auto_n_states, per_class_constraint
 from ..._tables.gaussian import GaussianEmissions
@@ -59,10 +60,13 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
     def _train(self, models: GenerativeModels, data: TrainingSet) -> Outcome[EmissionTable]:
         return retrain(models, data, self._schedule)
 
-    def _refine(self, models: GenerativeModels, data: TrainingSet) -> GenerativeModels:
-        if self.criterion == "likelihood" or len(self.classes_) == 1 or fitted_columns(self):
-            return models
-        return refine(self, models, data)
+    def _refines(self) -> bool:
+        return bool(self.criterion == "wlrm") and not fitted_columns(self)
+
+    def _refine(
+        self, models: GenerativeModels, data: TrainingSet, held_out: HeldOut
+    ) -> GenerativeModels:
+        return refine(models, data, held_out, self.class_prior_, self.n_jobs)
 
     def _frame_offset(self) -> float:
         return log_jacobian(self._models)

@@ -13,6 +13,7 @@ from ..._engine.building import as_gaussian
 from ..._utils.fitting import all_or_nothing
 from ..calibration import Calibration
 from ..docstrings import with_shared_docs
+from ..warm_start import settings_of
 from .any_family import AnyFamilyClassifier
 
 
@@ -116,8 +117,9 @@ class HMMClassifier(AnyFamilyClassifier):
         with all_or_nothing(self):
             strength = 1.0 if self.shrinkage == "auto" else float(self.shrinkage)
             self._models = hmmlearn_bridge.read(ordered, self.end_state, strength, self.reg_covar)
-            self._set_tallies(np.array(list(ordered)), np.tile([1.0, 0.0, 0.0], (len(ordered), 1)))
-            self._settings = self._shared_settings()
+            self._set_classes(np.array(list(ordered)), np.ones(len(ordered)))
+            self._tallies = np.tile([1.0, 0.0, 0.0], (len(ordered), 1))
+            self._settings, self._length_model, self._novelty = settings_of(self), None, None
             self._survey = Survey(self._models.scaling, 0.0, 0.0, 0.0, 0.0)
             self._calibration, self._fitted_on_table = Calibration(), False
             self.n_features_in_ = len(self._models.scaling.center)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._utils.ragged import by_class, quantile
-from ..._utils.typing import Floats, Integers
+from ..._utils.typing import Booleans, Floats, Integers
 from ..columns import Column, Columns
+from ..copies import Signatures, deal_folds
 from ..scaling import Scaling
 from ..sequences import Sequences
 from .order import measure_order
@@ -34,6 +35,7 @@ class TrainingSet(NamedTuple):
     weights: Floats  # positive
     survey: Survey
     sample: Integers  # some sequences of every class, for estimates that don't need them all
+    folds: Integers  # (n_sequences,): see deal_folds
 
     @classmethod
     def of(
@@ -42,6 +44,7 @@ class TrainingSet(NamedTuple):
         labels: Integers,
         weights: Floats,
         compress: bool = False,
+        signatures: Signatures | None = None,
     ) -> TrainingSet:
         """Survey the data. Where there are no classes, give every sequence the label zero."""
         columns = sequences.columns or (Column(),) * sequences.n_features
@@ -49,7 +52,8 @@ class TrainingSet(NamedTuple):
         extremes = extremes_of(sequences)
         classes = by_class(labels)
         scaling = fit_scaling(sequences, weights, extremes, classes)
-        sample = _sample(sequences, weights, extremes, classes, scaling)
+        keys = (signatures or Signatures.of(sequences)).keys(scaling)
+        sample = _sample(sequences, weights, keys, classes)
         if compress and is_real.any():
             scaling = with_compression(scaling, sequences[sample], weights[sample])
         survey = Survey(
@@ -59,7 +63,7 @@ class TrainingSet(NamedTuple):
             float(weights @ sequences.lengths / len(classes)),
             measure_order(sequences[sample], labels[sample], weights[sample], scaling),
         )
-        return cls(sequences, labels, weights, survey, sample)
+        return cls(sequences, labels, weights, survey, sample, deal_folds(keys, labels))
 
     @property
     def columns(self) -> Columns:
@@ -69,14 +73,22 @@ class TrainingSet(NamedTuple):
     def n_classes(self) -> int:
         return int(self.labels.max()) + 1
 
-    def of_classes(self, classes: Integers) -> TrainingSet:
-        """Keep these classes (sorted), numbered afresh, and the survey of them all."""
-        kept = np.isin(self.labels, classes)
+    def subset(self, kept: Booleans) -> TrainingSet:
+        """Keep these sequences, and the survey of them all."""
         sample = (kept.cumsum() - 1)[self.sample[kept[self.sample]]]
-        labels = classes.searchsorted(self.labels[kept])
+        sequences, labels, weights = self.sequences[kept], self.labels[kept], self.weights[kept]
         return self._replace(
-            sequences=self.sequences[kept], labels=labels, weights=self.weights[kept], sample=sample
+            sequences=sequences,
+            labels=labels,
+            weights=weights,
+            sample=sample,
+            folds=self.folds[kept],
         )
+
+    def of_classes(self, classes: Integers) -> TrainingSet:
+        """Keep these classes (sorted), numbered afresh."""
+        kept = self.subset(np.isin(self.labels, classes))
+        return kept._replace(labels=classes.searchsorted(kept.labels))
 
     def of_features(self, features: Integers) -> TrainingSet:
         """Keep these features (sorted), for a family that models only them."""
@@ -87,20 +99,13 @@ class TrainingSet(NamedTuple):
 
 
 def _sample(
-    sequences: Sequences,
-    weights: Floats,
-    extremes: Floats,
-    classes: list[Integers],
-    scaling: Scaling,
+    sequences: Sequences, weights: Floats, keys: Floats, classes: list[Integers]
 ) -> Integers:
-    """Draw by a hash of the content, so that order, units and repeats don't change the draw."""
+    """Draw by keys from the content, so that order, units and repeats don't change the draw."""
     share = np.clip(0.03 * weights.sum(), _FEWEST_SAMPLED, _MOST_SAMPLED) / weights.sum()
     share = min(share, _MOST_VALUES_SAMPLED / (weights @ sequences.lengths * sequences.n_features))
     if share >= 1:
         return np.arange(len(sequences))
-    highs = np.clip(extremes[:, : sequences.n_features], scaling.low, scaling.high)
-    mixer = np.sqrt(2.0 + np.arange(sequences.n_features))
-    keys = (((highs - scaling.center) / scaling.scale) @ mixer + sequences.lengths * np.pi) * 7 % 1
     drawn = []
     for own in classes:
         own_share = float(np.clip(2 / weights[own].sum(), share, 1.0))

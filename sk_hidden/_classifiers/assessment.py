@@ -1,0 +1,71 @@
+"""What held-out scores say about fitted models: how far to trust them, and how good they are."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data.survey import TrainingSet
+from .._engine.class_models import ClassModels
+from .._engine.held_out import HeldOut
+from .._engine.model import TableT
+from .._utils.typing import Floats, Integers
+from .calibration import Calibration, Trial
+from .lengths import LengthModel
+
+
+class Assessment(NamedTuple):
+    held_out: HeldOut  # with the offsets in its scores
+    offsets: Floats
+    calibration: Calibration
+    length_model: LengthModel | None
+    evidence: Floats  # (n_held_out, n_classes), calibrated
+    losses: Floats  # (n_held_out,): the weighted log loss, with no help from the lengths
+
+    @classmethod
+    def of(
+        cls,
+        held_out: HeldOut,
+        data: TrainingSet,
+        counts: Floats,
+        length_model: LengthModel | None,
+        earlier: Calibration | None = None,
+    ) -> Assessment:
+        """Calibrate, knowing the ``counts`` of sequences in all the classes that were scored."""
+        rows = held_out.rows
+        lengths, weights = data.sequences.lengths[rows], data.weights[rows]
+        trial = Trial(held_out.scores, lengths, data.labels[rows], weights)
+        calibration, offsets = Calibration(), np.zeros(len(counts))
+        if len(counts) > 1:
+            calibration = earlier or Calibration.usual(trial)
+        if len(counts) > 1 and held_out.is_unseen:
+            calibration, offsets = calibration.fit(trial, counts)
+        trial = trial.offset_by(offsets)
+        evidence = calibration.apply(trial.scores, lengths)
+        losses = weights * trial.losses(evidence)
+        if length_model:
+            length_model = length_model.weighed(trial, evidence)
+            evidence += length_model.evidence(lengths)
+        held_out = held_out._replace(scores=trial.scores)
+        return cls(held_out, offsets, calibration, length_model, evidence, losses)
+
+    def adjust(self, models: ClassModels[TableT]) -> ClassModels[TableT]:
+        """Return the models as ``predict`` uses them."""
+        return replace(models, bounds=self.held_out.bounds, offsets=self.offsets)
+
+    def beats(self, favourite: Assessment, standard_errors: float) -> bool:
+        """Whether the loss is this clearly lower than another's on the same sequences."""
+        if not self.held_out.is_unseen:
+            return False
+        gains = favourite.losses - self.losses
+        noise = np.sqrt(len(gains) * gains.var() + 1)
+        return bool(gains.sum() > standard_errors * noise)
+
+    def evidence_of(self, rows: Integers) -> Floats:
+        """Return the evidence for these sequences, and NaN for any that weren't held out."""
+        evidence = np.full((rows.max() + 1, self.evidence.shape[1]), np.nan)
+        if self.held_out.is_unseen:
+            evidence[self.held_out.rows] = self.evidence
+        return evidence[rows]
