@@ -63,7 +63,7 @@ class EvidenceDisplay(Display):
         if np.shape(labels) != (2,):
             raise ValueError(f"Evidence needs two classes to compare, not {labels!r}.")
         places = classifier._places(np.array(labels, dtype=object))
-        scores = _frame_scores(classifier._models.take(places), classifier._check_input(X))
+        scores = _frame_scores(classifier._models.plain.take(places), classifier._check_input(X))
         return cls(scores[:, 0] - scores[:, 1], labels).plot(ax)
 
     def _draw(self, ax: Any) -> None:

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sk_hidden import HMMClassifier, PHMMClassifier, Sequences
-from sk_hidden._engine import discriminative
+from sk_hidden._engine import discriminative, held_out
 from sk_hidden._engine.discriminative import Competitors
 from sk_hidden._engine.mean_shifts import AlignedSums, MeanShifts
 from sk_hidden.model_selection import wlrm_score
@@ -38,7 +38,7 @@ def fit(model, *data, criterion="wlrm", **parameters):
 
 def gains(model, X, shifts):
     """The change in class 1's scores: as the sums predict it, and as it is."""
-    models, sequences = model._models, Sequences.from_arrays(X)
+    models, sequences = model._models.plain, Sequences.from_arrays(X)
     emissions = models.model.emissions
     sums = AlignedSums.gather(models, sequences, np.ones(len(X), dtype=int), 1)
     predicted = sums.gains(MeanShifts.of(emissions).coefficients(shifts))
@@ -121,7 +121,7 @@ def test_mends_a_model_that_is_wrong_for_the_data():
 
 def test_a_large_training_set_is_thinned_before_it_is_scored(monkeypatch):
     shapes, among = [], Competitors.among
-    monkeypatch.setattr(discriminative, "_MAX_SCORES", 100)
+    monkeypatch.setattr(held_out, "_MOST_SCORES", 100)
     monkeypatch.setattr(
         Competitors,
         "among",
