@@ -20,7 +20,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.validation import check_labels, check_sequences
-from .._engine.structure import in_order
+from .._engine.structure import class_priors, in_order
 from .._engine.wlrm import Saturation, follow_priors, resolve_saturation
 from .._utils import pipelines
 from .._utils.fitting import all_or_nothing
@@ -403,7 +403,7 @@ def _follow_priors(classifier: Any, data: Dataset, weights: Floats) -> Floats:
     labels = data.classes.searchsorted(data.y)
     classifier._validate_params()
     return follow_priors(
-        weights, labels, classifier._class_prior(data.classes, np.bincount(labels, weights))
+        weights, labels, class_priors(classifier.priors, data.classes, np.bincount(labels, weights))
     )
 
 
