@@ -31,13 +31,17 @@ class Scaling(NamedTuple):
         edges = center - reach * scale, center + reach * scale
         return cls(center, scale, *edges, center, np.full_like(center, np.inf))
 
+    @classmethod
+    def identity(cls, n_features: int) -> Scaling:
+        return cls.linear(np.zeros(n_features), np.ones(n_features), reach=np.inf)
+
     def take(self, features: Integers) -> Scaling:
         """Return the scaling of only these features."""
         return Scaling(*(values[features] for values in self))
 
     def only(self, is_scaled: Booleans) -> Scaling:
         """Scale these features as before, and pass the others through untouched."""
-        identity = Scaling.linear(np.zeros(1), np.ones(1), reach=np.inf)
+        identity = Scaling.identity(len(is_scaled))
         return Scaling(*(np.where(is_scaled, *pair) for pair in zip(self, identity, strict=True)))
 
     def pack(self, sequences: Sequences, history: int = 0) -> Chunk:

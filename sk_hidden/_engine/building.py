@@ -10,9 +10,8 @@ import numpy as np
 from .._data.survey import TrainingSet
 from .._tables.families import plan_emissions
 from .._tables.gaussian import GaussianEmissions
-from .._tables.protocol import EmissionTable, Settings, Shapes
+from .._tables.protocol import EmissionTable, Settings, Shapes, covering
 from .._tables.sizes import check_size
-from .._tables.sparse import covering
 from .._tables.transitions import Transitions
 from .._utils.typing import Integers
 from ..trellis._topology import Layout, Topology

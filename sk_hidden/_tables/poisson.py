@@ -35,6 +35,12 @@ class PoissonEmissions:
     overall_rates: Floats  # (n_features,): over all classes; a state's own are drawn toward them
     strength: float  # how many events that is worth, or how many frames if events are rare
 
+    @classmethod
+    def from_rates(cls, rates: Floats, strength: float) -> PoissonEmissions:
+        """Make states with known rates, (n_states, n_features)."""
+        rates = np.maximum(rates, _LEAST_STRENGTH)
+        return cls(rates, rates.mean(axis=0), strength)
+
     @property
     def history(self) -> int:
         return 0

@@ -14,8 +14,7 @@ from .._data.survey import TrainingSet
 from .._utils import schema
 from .._utils.ragged import offsets_of
 from .._utils.typing import Booleans, Floats, Integers
-from .protocol import EmissionTable, MixtureTable, TrainableScorer
-from .sparse import covering
+from .protocol import EmissionTable, MixtureTable, TrainableScorer, approximated, covering
 
 
 class Factor(NamedTuple):
@@ -154,6 +153,9 @@ class _Scorer(NamedTuple):
     features: list[Integers]
     scorers: list[TrainableScorer]
     rows: Integers
+
+    def approximated(self, n_frames: float) -> _Scorer:
+        return self._replace(scorers=[approximated(scorer, n_frames) for scorer in self.scorers])
 
     def score(self, chunk: Chunk) -> Floats:
         pairs = zip(self.scorers, map(chunk.of_features, self.features), strict=True)

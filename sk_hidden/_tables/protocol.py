@@ -146,6 +146,19 @@ class MixtureTable(EmissionTable, Protocol):
         """
 
 
+@runtime_checkable
+class SparseTable(EmissionTable, Protocol):
+    """States that have room only for what they have met."""
+
+    def covering(self, data: TrainingSet) -> Self:
+        """Return a table that scores this data as before, and that can learn all of it."""
+
+
+def covering(table: EmissionTable, data: TrainingSet) -> EmissionTable:
+    """Prepare any fitted table to be trained further, on other data."""
+    return table.covering(data) if isinstance(table, SparseTable) else table
+
+
 class Family(NamedTuple):
     """A kind of density that states can hold. ``families.py`` lists them by name."""
 

@@ -22,6 +22,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._data.validation import check_labels, check_sequences
 from .._engine.structure import class_priors, in_order
 from .._engine.wlrm import Saturation, follow_priors, resolve_saturation
+from .._tables.families import column_request
 from .._utils import pipelines
 from .._utils.fitting import all_or_nothing
 from .._utils.progress import progress
@@ -253,7 +254,8 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             raise ValueError(f"The search needs two classes or more; y has {len(classes)} class.")
         if not isinstance(self.estimator, Pipeline):
             # Within a fold, an error would give the wrong index for a faulty sequence.
-            check_sequences(clone(self.estimator), X, reset=True, y=y)
+            request = column_request(getattr(self.estimator, "emissions", "gaussian"))
+            check_sequences(clone(self.estimator), X, reset=True, y=y, request=request)
         X, y = indexable(X, y)
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **params)

@@ -138,7 +138,7 @@ class GMMHMMClassifier(GaussianClassifier):
         from .guarded_hmmlearn import GuardedGMMHMM
 
         emissions = as_gaussian(models).model.emissions
-        hmms = hmmlearn_bridge.write(as_gaussian(models), GuardedGMMHMM, scaled=True)
+        hmms = hmmlearn_bridge.write_gaussians(as_gaussian(models), GuardedGMMHMM, scaled=True)
         pooled = emissions.prior.covariances[0].diagonal(0, 1, 2).ravel()
         noise = 0 * pooled if emissions.prior.noise is None else emissions.prior.noise.sum(axis=0)
         settings = {"max_iter": self.max_iter, "tol": self.tol, "floor": self.reg_covar}
@@ -151,8 +151,8 @@ class GMMHMMClassifier(GaussianClassifier):
         )
         trained = run_jobs(jobs, self.n_jobs)
         hmms = list(progress(trained, "Classes", self.verbose, total=len(hmms)))
-        fitted = hmmlearn_bridge.read(
-            dict(enumerate(hmms)), self.end_state, self.shrinkage, self.reg_covar, models.scaling
+        fitted = hmmlearn_bridge.read_gaussians(
+            hmms, self.end_state, self.shrinkage, self.reg_covar, models.scaling
         )
         emissions = replace(fitted.model.emissions.pruned(), prior=emissions.prior)
         fitted = replace(fitted, model=replace(fitted.model, emissions=emissions))
@@ -167,7 +167,7 @@ class GMMHMMClassifier(GaussianClassifier):
         """Each class's model, for frames in your own units."""
         from hmmlearn.hmm import GMMHMM
 
-        return hmmlearn_bridge.write(as_gaussian(self._models), GMMHMM)
+        return hmmlearn_bridge.write_gaussians(as_gaussian(self._models), GMMHMM)
 
 
 def _cluster_sums(

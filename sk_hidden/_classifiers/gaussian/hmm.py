@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import Emissions
 from ..._data.survey import Survey
+from ..._data.validation import fitted_columns
 from ..._engine import hmmlearn_bridge
-from ..._engine.building import as_gaussian
 from ..._utils.fitting import all_or_nothing
 from ..calibration import Calibration
 from ..docstrings import with_shared_docs
@@ -100,7 +100,8 @@ class HMMClassifier(AnyFamilyClassifier):
         Parameters
         ----------
         models : dict
-            A fitted ``GaussianHMM`` or ``GMMHMM`` for each label.
+            A fitted ``GaussianHMM``, ``GMMHMM``, ``CategoricalHMM`` or ``PoissonHMM`` for each
+            label.
         **parameters
             Other parameters of the classifier, such as ``priors``.
 
@@ -122,6 +123,7 @@ class HMMClassifier(AnyFamilyClassifier):
             self._settings, self._length_model, self._novelty = settings_of(self), None, None
             self._survey = Survey(self._models.scaling, 0.0, 0.0, 0.0, 0.0)
             self._calibration, self._fitted_on_table = Calibration(), False
+            self._columns = hmmlearn_bridge.columns_of(ordered)
             self.n_features_in_ = len(self._models.scaling.center)
         return self
 
@@ -133,13 +135,11 @@ class HMMClassifier(AnyFamilyClassifier):
         Returns
         -------
         dict
-            A ``GaussianHMM`` for each label, or a ``GMMHMM`` if any state has a mixture.
+            A ``GaussianHMM`` for each label, or a ``GMMHMM`` if any state has a mixture. For
+            counts it is a ``PoissonHMM``. For symbols it is a ``CategoricalHMM``, in which whole
+            numbers are their own codes, any other symbol's code is its place in ``symbols_``, and
+            one more code stands for unseen symbols.
         """
         check_is_fitted(self)
-        return dict(
-            zip(
-                self.classes_.tolist(),
-                hmmlearn_bridge.write(as_gaussian(self._models)),
-                strict=True,
-            )
-        )
+        hmms = hmmlearn_bridge.write(self._models, fitted_columns(self))
+        return dict(zip(self.classes_.tolist(), hmms, strict=True))

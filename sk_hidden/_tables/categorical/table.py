@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
@@ -24,6 +25,7 @@ from .ngrams import NGrams
 # state would start as a symbol, and the model as a Markov chain that training can't leave.
 _NEIGHBOURS = 2
 _MOST_DIMENSIONS = 16
+_LEAST_PROBABILITY = 1e-100  # so that no symbol is impossible
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,22 @@ class CategoricalEmissions:
     blocks: tuple[Block, ...]
     log_base: Floats  # (n_symbols + 1,): of each symbol over all classes, then of an unseen one
     strength: float  # how many frames a shorter context is worth
+
+    @classmethod
+    def from_probabilities(cls, classes: list[Floats], strength: float) -> CategoricalEmissions:
+        """Make states that read no context, from each class's (n_states, n_symbols)."""
+        n_symbols = max(own.shape[1] for own in classes)
+        blocks = []
+        for own in classes:
+            listed = np.log(np.maximum(own.T, _LEAST_PROBABILITY))
+            backoffs = np.full((1, len(own)), np.log(_LEAST_PROBABILITY))
+            grams = NGrams.of_symbols(len(listed))
+            blocks.append(
+                Block(
+                    grams, np.ascontiguousarray(np.vstack([np.zeros(len(own)), listed])), backoffs
+                )
+            )
+        return cls(tuple(blocks), np.full(n_symbols + 1, -np.log(n_symbols + 1)), strength)
 
     @cached_property
     def first_state(self) -> Integers:
@@ -125,6 +143,15 @@ class CategoricalEmissions:
 
     def log_jacobian(self, scale: Floats) -> float:
         return 0.0
+
+    def symbol_probabilities(self) -> Floats:
+        """Return (n_states, n_symbols + 1): those with no context, and last an unseen symbol's."""
+        scores = [
+            block.next_symbol(state, np.empty(0), self.log_base)
+            for block in self.blocks
+            for state in range(block.n_states)
+        ]
+        return softmax(scores, axis=1)
 
     def next_symbol(self, state: int, past: Floats) -> Floats:
         """Return the log probability of each known symbol after these codes, (n_symbols,)."""

@@ -1,61 +1,39 @@
-"""Translation between hmmlearn's models and ours."""
+"""hmmlearn's ``GaussianHMM`` and ``GMMHMM``."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from .._data.scaling import Scaling
-from .._tables.gaussian import GaussianEmissions, Prior
-from .._tables.transitions import Transitions
-from .._utils.typing import Floats
-from ..trellis._topology import Topology
-from .class_models import ClassModels
-from .model import Model
+from ..._data.scaling import Scaling
+from ..._tables.gaussian import GaussianEmissions, Prior
+from ..._utils.typing import Estimator, Floats, Label
+from ..class_models import ClassModels
+from .chains import check_finite, common_size, with_chains, write_chain
 
 _REACH = 1e100  # in standard deviations: no clipping but what keeps a square finite
 
 
-def parameters_of(models: Mapping[Any, Any]) -> dict[str, Any]:
-    """Check the models, and return the classifier parameters that describe them."""
-    from hmmlearn.hmm import GMMHMM, GaussianHMM
-
+def gaussian_parameters(models: Mapping[Label, Estimator]) -> dict[str, object]:
+    """Check the models' Gaussians, and return the classifier parameters that describe them."""
     for label, model in models.items():
-        if not isinstance(model, GaussianHMM | GMMHMM):
-            raise ValueError(f"The model for {label!r} is not a GaussianHMM or a GMMHMM.")
-        if not all(hasattr(model, name) for name in ("startprob_", "transmat_", "means_")):
-            raise ValueError(f"The model for {label!r} is not fitted.")
-        weights, means, covariances = mixtures_of(model)
-        values = (model.startprob_, model.transmat_, weights, means, covariances)
-        if not all(np.isfinite(value).all() for value in values):
-            raise ValueError(f"The model for {label!r} has parameters that are NaN or infinite.")
-        if not (np.asarray(model.transmat_).sum(axis=1) > 0).all():
-            raise ValueError(f"The model for {label!r} has a state that no arc leaves.")
+        weights, _, covariances = mixtures_of(model)
+        check_finite(label, weights, covariances)
         if (np.linalg.eigvalsh(covariances[weights > 0]) <= 0).any():
             raise ValueError(f"The model for {label!r} has a singular covariance.")
-    if len({np.shape(model.means_)[-1] for model in models.values()}) > 1:
+    hmms = list(models.values())
+    if len({np.shape(hmm.means_)[-1] for hmm in hmms}) > 1:
         raise ValueError("The models have different numbers of features.")
-    return {
-        "n_states": _common([model.n_components for model in models.values()]),
-        "n_mix": _common([getattr(model, "n_mix", 1) for model in models.values()]),
-        "end_state": "any",
-        "priors": "uniform",
-        "covariance_type": _covariance_type(models),
-    }
+    n_mix = common_size([getattr(hmm, "n_mix", 1) for hmm in hmms])
+    return {"n_mix": n_mix, "covariance_type": _covariance_type(hmms)}
 
 
-def _common(sizes: list[int]) -> int | str:
-    """Return the size that a class added later should get."""
-    return sizes[0] if len(set(sizes)) == 1 else "auto"
-
-
-def _covariance_type(models: Mapping[Any, Any]) -> str:
+def _covariance_type(hmms: list[Estimator]) -> str:
     """Name the narrowest of our types that holds them all."""
-    kinds = {model.covariance_type for model in models.values()}
+    kinds = {hmm.covariance_type for hmm in hmms}
     return kinds.pop() if len(kinds) == 1 else "diag" if kinds <= {"diag", "spherical"} else "full"
 
 
-def mixtures_of(model: Any) -> tuple[Floats, Floats, Floats]:
+def mixtures_of(model: Estimator) -> tuple[Floats, Floats, Floats]:
     """Return weights, means and full covariances, each with axes (n_states, n_mix) first."""
     means = np.asarray(model.means_, dtype=float)
     is_mixture, n_features = means.ndim == 3, means.shape[-1]
@@ -70,15 +48,15 @@ def mixtures_of(model: Any) -> tuple[Floats, Floats, Floats]:
     return weights, means, np.broadcast_to(covariances, (*means.shape, n_features))
 
 
-def read(
-    models: Mapping[Any, Any],
+def read_gaussians(
+    hmms: list[Estimator],
     end_state: str,
     strength: float,
     floor: float,
     scaling: Scaling | None = None,
 ) -> ClassModels[GaussianEmissions]:
     """Convert hmmlearn models. If a ``scaling`` is given, they model frames scaled by it."""
-    hmms, kind = list(models.values()), _covariance_type(models)
+    kind = _covariance_type(hmms)
     mixtures = [mixtures_of(hmm) for hmm in hmms]
     weights, means, covariances = (
         np.concatenate([mixture[part][mixture[0] > 0] for mixture in mixtures]) for part in range(3)
@@ -103,27 +81,12 @@ def read(
     emissions = GaussianEmissions(
         owners, np.log(weights), means, covariances, lags, units, kind, 0.0, prior
     )
-
-    pseudo_count = prior.pseudo_count
-    matrices = [np.asarray(hmm.transmat_) for hmm in hmms]
-    topologies = [
-        Topology.from_mask(matrix > 0, np.asarray(hmm.startprob_) > 0)
-        for matrix, hmm in zip(matrices, hmms, strict=True)
-    ]
-    arcs = [
-        Transitions(topology.sources, np.log(matrix[matrix > 0]), pseudo_count)
-        for topology, matrix in zip(topologies, matrices, strict=True)
-    ]
-    with np.errstate(divide="ignore"):
-        log_starts = np.log(np.concatenate([hmm.startprob_ for hmm in hmms]))
-    starts = Transitions(units, log_starts, pseudo_count)
-    model = Model("forward", emissions, Transitions.concatenate(arcs), starts)
-    return ClassModels(scaling, topologies, end_state, model)
+    return with_chains(hmms, emissions, scaling, end_state)
 
 
-def write(
-    models: ClassModels[GaussianEmissions], mixture_class: Any = None, scaled: bool = False
-) -> list[Any]:
+def write_gaussians(
+    models: ClassModels[GaussianEmissions], mixture_class: type | None = None, scaled: bool = False
+) -> list[Estimator]:
     """Return an hmmlearn model for each class, of the user's frames or of ``scaled`` ones.
 
     Without a ``mixture_class``, each is the simpler of ``GaussianHMM`` and ``GMMHMM``.
@@ -132,13 +95,12 @@ def write(
     return [_write(models.take(label), mixture_class, scaled) for label in labels[:, None]]
 
 
-def _write(models: ClassModels[GaussianEmissions], mixture_class: Any, scaled: bool) -> Any:
+def _write(
+    models: ClassModels[GaussianEmissions], mixture_class: type | None, scaled: bool
+) -> Estimator:
     from hmmlearn.hmm import GMMHMM, GaussianHMM
 
-    (topology,), model = models.topologies, models.model
-    emissions, transitions, starts = model.emissions, model.transitions, model.starts
-    assert transitions
-    assert starts
+    (topology,), emissions = models.topologies, models.model.emissions
     center, scale = models.scaling.center, models.scaling.scale
     if scaled:
         center, scale = np.zeros_like(center), np.ones_like(scale)
@@ -163,7 +125,4 @@ def _write(models: ClassModels[GaussianEmissions], mixture_class: Any, scaled: b
         hmm = (mixture_class or GMMHMM)(n_mix=int(sizes.max()), **options)
         hmm.weights_ = weights / weights.sum(axis=1, keepdims=True)
     hmm.n_features, hmm.means_, hmm.covars_ = len(center), means, covariances
-    hmm.startprob_ = np.exp(starts.log_probabilities)
-    hmm.transmat_ = np.zeros((topology.n_states, topology.n_states))
-    hmm.transmat_[topology.sources, topology.targets] = np.exp(transitions.log_probabilities)
-    return hmm
+    return write_chain(models, hmm)
