@@ -28,6 +28,8 @@ from .workers import Batch, Result, Workers, worker_pool
 
 _SCORES_PER_CHUNK = 2**17
 _FRAMES_PER_BATCH = 2**14
+# Precision is chosen as if for this many frames, so that it doesn't depend on the batch.
+TYPICAL_N_FRAMES = 2**11
 
 
 class Scores(NamedTuple):
@@ -90,8 +92,9 @@ class ClassModels(Generic[TableT]):
 
     @cached_property
     def scorers(self) -> Scorers[Scorer]:
-        """The scorers of all the classes' states and arcs."""
-        return self.model.scorers(*self.layout.columns(np.arange(len(self.topologies))))
+        """The scorers of all the classes' states and arcs. Only raw scores need to be exact."""
+        scorers = self.model.scorers(*self.layout.columns(np.arange(len(self.topologies))))
+        return scorers.approximated(TYPICAL_N_FRAMES) if self.bounds else scorers
 
     @cached_property
     def graph(self) -> Graph:

@@ -12,17 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._data.sequences import Chunk, Sequences
-from .._tables.gaussian import GaussianEmissions, Mixtures
+from .._tables.gaussian import GaussianEmissions
 from .._tables.gaussian.algebra import invert, multiply
 from .._tables.gaussian.scoring import FrameScorer, PairScorer
-from .._utils.jit import kernel
 from .._utils.typing import Floats, Integers
 from .accumulator import accumulate
-from .class_models import ClassModels
+from .class_models import TYPICAL_N_FRAMES, ClassModels
 from .model import Scorers
 from .workers import Batch, worker_pool
-
-_NEGLIGIBLE_POSTERIOR = 1e-8
 
 
 class MeanShifts(NamedTuple):
@@ -83,12 +80,12 @@ class AlignedSums(NamedTuple):
         n_jobs: int | None,
     ) -> AlignedSums:
         """Align each sequence with the class that its label names; the labels are sorted."""
-        model, n_blocks = models.model, models.model.emissions.means.shape[1]
+        model = models.model
         first = model.emissions.first_component[models.first_state]
         batches = models.batches(sequences, labels, np.ones(len(labels)))
         gaussians = [slice(first[batch.group], first[batch.group + 1]) for batch in batches]
         tasks = (
-            (index, (model.scorers(batch.states, batch.arcs), n_blocks))
+            (index, (model.scorers(batch.states, batch.arcs).approximated(TYPICAL_N_FRAMES),))
             for index, batch in enumerate(batches)
         )
         with worker_pool(batches, models.scaling, model.history, n_jobs) as workers:
@@ -107,8 +104,8 @@ class AlignedSums(NamedTuple):
         return total
 
 
-def _align_batch(chunk: Chunk, batch: Batch, scorers: Scorers[Any], n_blocks: int) -> Floats:
-    by_sequence = replace(scorers, emissions=_BySequence(scorers.emissions, n_blocks))
+def _align_batch(chunk: Chunk, batch: Batch, scorers: Scorers[Any]) -> Floats:
+    by_sequence = replace(scorers, emissions=_BySequence(scorers.emissions))
     return accumulate(chunk, batch, by_sequence)[1]["emissions"].sums
 
 
@@ -116,7 +113,6 @@ class _BySequence(NamedTuple):
     """One class's scorer, made to gather each sequence's sums apart."""
 
     scorer: FrameScorer | PairScorer
-    n_blocks: int
 
     @property
     def rows(self) -> Integers:
@@ -126,39 +122,4 @@ class _BySequence(NamedTuple):
         return self.scorer.score(chunk), None
 
     def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
-        n_frames, n_sequences = len(chunk.rows), len(chunk.lengths)
-        kinds: list[tuple[Mixtures, Integers]]
-        if isinstance(self.scorer, FrameScorer):
-            kinds, parts = [(self.scorer.present, np.arange(n_frames))], [chunk.frames]
-        else:
-            (group,) = self.scorer.groups
-            kinds = list(zip((group.present, group.pair), group.split(chunk), strict=True))
-            parts = [chunk.past(group.lag), chunk.frames]
-        values = np.dstack([part.reshape(n_frames, self.n_blocks, -1) for part in parts])
-        values = values.reshape(n_frames, -1)
-
-        sizes = np.diff(kinds[0][0].first_component)
-        if sizes.max() > 1:
-            log_shares = np.empty((n_frames, sizes.sum()))
-            for mixtures, frames in kinds:
-                mixtures.write_log_shares(chunk, frames, log_shares)
-            posteriors = posteriors.repeat(sizes, axis=1) * np.exp(log_shares)
-        owners = np.arange(n_sequences).repeat(chunk.lengths)
-        sums = np.zeros((n_sequences, sizes.sum(), len(kinds), 1 + values.shape[1]))
-        for kind, (_, frames) in enumerate(kinds):
-            _add_frames(values, posteriors, frames, owners, kind, sums)
-        return sums.reshape(n_sequences, -1)
-
-
-@kernel
-def _add_frames(
-    values: Floats, posteriors: Floats, frames: Integers, owners: Integers, kind: int, sums: Floats
-) -> None:
-    for frame in frames:
-        owner = owners[frame]
-        for gaussian in range(posteriors.shape[1]):
-            posterior = posteriors[frame, gaussian]
-            if posterior > _NEGLIGIBLE_POSTERIOR:
-                sums[owner, gaussian, kind, 0] += posterior
-                for column in range(values.shape[1]):
-                    sums[owner, gaussian, kind, 1 + column] += posterior * values[frame, column]
+        return self.scorer.sums_by_sequence(chunk, posteriors).reshape(len(chunk.lengths), -1)

@@ -140,8 +140,7 @@ class ObservedTransitions(Transitions):
 
     def scorer(self, columns: Integers) -> ObservedScorer:
         first_arc = runs(self.sources[columns])
-        sources = np.arange(len(first_arc) - 1)
-        by_source = self._gaussians.mixtures(columns, first_arc, [_OBSERVED_LAG], sources)
+        by_source = self._gaussians.mixtures(columns, first_arc, [_OBSERVED_LAG])
         return ObservedScorer(self.log_probabilities[columns], columns, by_source)
 
     def empty_statistics(self) -> Floats:

@@ -32,7 +32,24 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call, to be inlined into them."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return _inlined(function, counts_references=True)
+
+
+def inner_loop(function: Function) -> Function:
+    """Compile a subroutine that makes no array and returns none, and so may only borrow them.
+
+    numba would count its references to each array with atomic instructions, on every call.
+    """
+    return _inlined(function, counts_references=False)
+
+
+def _inlined(function: Function, counts_references: bool) -> Function:
+    options = {
+        **_OPTIONS,
+        "no_cpython_wrapper": True,
+        "forceinline": True,
+        "_nrt": counts_references,
+    }
     compiled = numba.njit(**options)(function)
     # numba would compile it again for each constant argument, which inlining folds in any case.
     resolve = compiled.get_call_template

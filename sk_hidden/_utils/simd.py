@@ -20,8 +20,8 @@ from numba.core.base import BaseContext
 from numba.core.datamodel import DataModelManager
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import populate_array
 
-from .jit import subroutine
 from .typing import Array
 
 LANES = 8  # of a short vector, which runs over states
@@ -186,6 +186,23 @@ sum_of_lanes = _reduction(ir.IRBuilder.fadd)
 max_of_lanes = _reduction(_larger)
 
 
+def _bits(_: Context, mask: VectorType) -> Instruction:
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        return builder.zext(builder.bitcast(value, ir.IntType(mask.count)), ir.IntType(64))
+
+    return _lanewise(types.int64, [mask], emit)
+
+
+as_bits = cast(Callable[[Vector], int], intrinsic(_bits))  # a comparison's lanes, from bit zero
+
+
+def _lowest_bit(_: Context, bits: types.Integer) -> Instruction:
+    return _lanewise(bits, [bits], lambda builder, value: builder.cttz(value, cgutils.true_bit))
+
+
+lowest_bit = cast(Callable[[int], int], intrinsic(_lowest_bit))  # the place of the first one
+
+
 def _address(
     context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Sequence[ir.Value]
 ) -> ir.Value:
@@ -300,9 +317,55 @@ def padded(n_columns: int) -> int:
     return -(-n_columns // LANES) * LANES
 
 
-@subroutine
-def scratch(n_rows: int, n_columns: int, like: Array) -> Array:
-    """Return room that starts on a cache line: a vector that straddles two costs double."""
-    room = np.empty(n_rows * n_columns + _CACHE_LINE, like.dtype)
-    skip = -np.intp(room.ctypes.data) % _CACHE_LINE // room.itemsize
-    return room[skip : skip + n_rows * n_columns].reshape(n_rows, n_columns)
+def _transpose(_: Context, array: types.Array, row: types.Type, column: types.Type) -> Instruction:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Sequence[ir.Value]
+    ) -> None:
+        vector, pointers = context.get_value_type(VectorType(array.dtype, LANES)), []
+        for step in range(LANES):
+            place = [values[0], builder.add(values[1], values[1].type(step)), values[2]]
+            address = _address(context, builder, call, place)
+            pointers.append(builder.bitcast(address, vector.as_pointer()))
+        rows, half = [builder.load(pointer, align=1) for pointer in pointers], LANES // 2
+        # A perfect shuffle of all the values rotates the bits of their indices by one.
+        dealt = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
+        for _ in range(half.bit_length()):
+            rows = [
+                _shuffle(builder, upper, lower, lanes)
+                for upper, lower in zip(rows[:half], rows[half:], strict=True)
+                for lanes in (dealt[:LANES], dealt[LANES:])
+            ]
+        for value, pointer in zip(rows, pointers, strict=True):
+            builder.store(value, pointer, align=1)
+
+    return types.void(array, types.intp, types.intp), generate
+
+
+# transpose(array, row, column) flips, in place, the square of side LANES that has that corner.
+transpose = cast(Callable[[Array, int, int], None], intrinsic(_transpose))
+
+
+def _scratch(
+    _: Context, n_rows: types.Type, n_columns: types.Type, like: types.Array
+) -> Instruction:
+    kind = types.Array(like.dtype, 2, "C")
+
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
+        element = context.get_data_type(like.dtype)
+        item = values[0].type(context.get_abi_sizeof(element))
+        strides = [builder.mul(values[1], item), item]
+        size = builder.mul(values[0], strides[0])
+        memory = context.nrt.meminfo_alloc_aligned(builder, size, _CACHE_LINE)
+        data = builder.bitcast(context.nrt.meminfo_data(builder, memory), element.as_pointer())
+        array = context.make_array(kind)(context, builder)
+        populate_array(array, data, values[:2], strides, item, memory)
+        return array._getvalue()
+
+    return kind(types.intp, types.intp, like), generate
+
+
+# scratch(n_rows, n_columns, like) is an empty array of another's dtype that starts on a cache line,
+# since a vector that straddles two costs double.
+scratch = cast(Callable[[int, int, Array], Array], intrinsic(_scratch))

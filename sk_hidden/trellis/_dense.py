@@ -8,7 +8,7 @@ the arcs, not as logarithms, where ``first`` is the first node of their clique.
 
 import numpy as np
 
-from .._utils.jit import kernel, subroutine
+from .._utils.jit import inner_loop, kernel
 from .._utils.simd import (
     LANES,
     Vector,
@@ -46,7 +46,7 @@ def as_tiles(graph: Graph, weights: Floats) -> Floats:
     return tiles
 
 
-@subroutine
+@inner_loop
 def viterbi_step(lattice: Floats, old: Index, new: Index, tiles: Floats) -> None:
     """Write the best way into each node in row ``new``, followed by the nodes that they left."""
     for target in range(0, tiles.shape[1], LANES):
@@ -59,7 +59,7 @@ def viterbi_step(lattice: Floats, old: Index, new: Index, tiles: Floats) -> None
         store(lattice, new, tiles.shape[1] + target, origins)
 
 
-@subroutine
+@inner_loop
 def _mix(values: Floats, row: int, matrix: Floats, column: int) -> Vector:
     """Return eight columns of ``values[row] @ matrix``."""
     even = odd = spread(0.0)  # two sums, so that neither waits for the other
@@ -73,7 +73,7 @@ def _mix(values: Floats, row: int, matrix: Floats, column: int) -> Vector:
     return even + odd
 
 
-@subroutine
+@inner_loop
 def _largest(table: Floats, row: int, first: int, stop: int) -> float:
     top = load_before(table, row, first, stop)
     for column in range(first + LANES, stop, LANES):

@@ -12,7 +12,7 @@ underflows, and ``best`` never waits for an ``exp``, so those are taken many fra
 
 import numpy as np
 
-from .._utils.jit import kernel, subroutine
+from .._utils.jit import inner_loop, kernel
 from .._utils.typing import Floats, Integers
 from .._utils.vectorized import exp, log
 from ._dense import Index, viterbi_step
@@ -21,25 +21,25 @@ from ._graph import Graph
 _NEGLIGIBLE = 1e-100
 
 
-@subroutine
+@inner_loop
 def _weigh_arcs(graph: Graph, arc_scores: Floats, frame: Index, weights: Floats) -> None:
     for arc in range(len(weights)):
         weights[arc] = graph.log_weights[arc] + arc_scores[frame, graph.arc_columns[arc]]
 
 
-@subroutine
+@inner_loop
 def _start(graph: Graph, scores: Floats, frame: int, values: Floats, row: int) -> None:
     for node in range(values.shape[1]):
         values[row, node] = graph.log_start[node] + scores[frame, graph.node_columns[node]]
 
 
-@subroutine
+@inner_loop
 def _copy_row(source: Floats, source_row: int, target: Floats, target_row: int) -> None:
     for column in range(source.shape[1]):
         target[target_row, column] = source[source_row, column]
 
 
-@subroutine
+@inner_loop
 def _best_end(graph: Graph, values: Floats, row: Index, lenient: bool) -> tuple[int, float, bool]:
     """Return the best node to end in, its score, and whether the end weights were waived."""
     best_node, best, free_node, free = 0, -np.inf, 0, -np.inf
@@ -53,7 +53,7 @@ def _best_end(graph: Graph, values: Floats, row: Index, lenient: bool) -> tuple[
     return best_node, best, False
 
 
-@subroutine
+@inner_loop
 def _end_posteriors(graph: Graph, values: Floats, row: int, lenient: bool) -> float:
     """Turn a row of log forward values into posteriors, and return the log of their sum."""
     _, best, waived = _best_end(graph, values, row, lenient)

@@ -16,21 +16,31 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.sequences import Chunk
-from ..._utils.jit import kernel, subroutine
+from ..._utils.jit import inner_loop, kernel
 from ..._utils.simd import (
+    LANES,
     TILE,
     Vector,
+    as_bits,
+    load,
+    load_before,
     load_tile,
+    lowest_bit,
+    max_of_lanes,
     maximum,
     scratch,
+    spread,
     spread_tile,
     store,
+    store_before,
     sum_of_lanes,
+    transpose,
+    where,
 )
 from ..._utils.typing import Array, Floats, Integers
 from ..._utils.vectorized import exp, log
 
-_STATES_PER_WRITE = 8  # a cache line of the score table
+_FEWEST_TO_TRANSPOSE = 3  # fewer features are copied faster one by one
 
 
 class Whitened(NamedTuple):
@@ -39,6 +49,7 @@ class Whitened(NamedTuple):
     whiteners: Array  # (n_components, n_blocks * size * (size + 3) / 2): triangles, row by row
     constants: Array  # (n_components, 2): the log peak of the first frame, and what a second adds
     first_component: Integers  # (n_mixtures + 1,)
+    most_components: int  # of any mixture
     lags: Integers  # (1 or 2,)
     width: int  # the number of features in a block
 
@@ -88,22 +99,29 @@ def whiten(
         gains[component] = gain
 
 
-@subroutine
-def _fill_tile(chunk: Chunk, frames: Integers, lags: Integers, tile: Array) -> None:
-    """Write these frames' features, one lag after another, and zeros in the lanes left over."""
-    n_features = np.uint64(chunk.buffer.shape[1])
-    if len(frames) < TILE:
-        for row in range(len(tile)):
-            store(tile, row, 0, spread_tile(0.0))
+@inner_loop
+def _fill_tile(chunk: Chunk, frames: Integers, lags: Integers, square: Floats, tile: Array) -> None:
+    """Write these frames' features, one lag after another. Lanes left over repeat the last."""
+    n_features, last = chunk.buffer.shape[1], len(frames) - 1
     for index in range(len(lags)):
-        first = np.uint64(index) * n_features
-        for lane in range(len(frames)):
-            source = np.uint64(chunk.rows[np.uint64(frames[lane])] - lags[index])
-            for feature in range(n_features):
-                tile[first + feature, lane] = chunk.buffer[source, feature]
+        first, lag = index * n_features, lags[index]
+        for feature in range(0, n_features, LANES):
+            if n_features - feature < _FEWEST_TO_TRANSPOSE:
+                for single in range(np.uint64(feature), np.uint64(n_features)):
+                    for lane in range(TILE):
+                        source = np.uint64(chunk.rows[np.uint64(frames[min(lane, last)])] - lag)
+                        tile[np.uint64(first) + single, lane] = chunk.buffer[source, single]
+                break
+            for lane in range(0, TILE, LANES):
+                for step in range(LANES):
+                    row = chunk.rows[np.uint64(frames[np.uint64(min(lane + step, last))])] - lag
+                    store(square, step, 0, load_before(chunk.buffer, row, feature, n_features))
+                transpose(square, 0, 0)
+                for step in range(min(LANES, n_features - feature)):
+                    store(tile, first + feature + step, lane, load(square, step, 0))
 
 
-@subroutine
+@inner_loop
 def _less_squares(
     density: Vector,
     whiteners: Array,
@@ -142,7 +160,7 @@ def _less_squares(
     return density
 
 
-@subroutine
+@inner_loop
 def _log_densities(
     mixtures: Whitened, mixture: int, tile: Array, densities: Array, width: int, n_lags: int
 ) -> int:
@@ -170,7 +188,7 @@ def _log_densities(
     return int(n_components)
 
 
-@subroutine
+@inner_loop
 def _evaluate(mixtures: Whitened, mixture: int, tile: Array, densities: Array) -> int:
     """Run ``_log_densities``, with its loops unrolled where they are shortest."""
     width, n_lags = mixtures.width, len(mixtures.lags)
@@ -181,7 +199,7 @@ def _evaluate(mixtures: Whitened, mixture: int, tile: Array, densities: Array) -
     return _log_densities(mixtures, mixture, tile, densities, width, n_lags)
 
 
-@subroutine
+@inner_loop
 def _log_sum(densities: Array, first: int, n_components: int) -> Vector:
     """Pool every second row from ``first`` on."""
     top = load_tile(densities, first, 0)
@@ -195,14 +213,6 @@ def _log_sum(densities: Array, first: int, n_components: int) -> Vector:
     return top + log(total)
 
 
-@subroutine
-def _room_for_densities(mixtures: Whitened) -> Array:
-    most = 0
-    for mixture in range(len(mixtures.first_component) - 1):
-        most = max(most, mixtures.first_component[mixture + 1] - mixtures.first_component[mixture])
-    return scratch(2 * most, TILE, mixtures.whiteners)
-
-
 @kernel
 def write_scores(
     mixtures: Whitened,
@@ -210,38 +220,38 @@ def write_scores(
     frames: Integers,
     weight: float,
     past_weight: float,
-    columns: Integers,
     scores: Floats,
 ) -> None:
-    """Write each mixture's weighted log density, plus that of its past, in its column."""
+    """Write each mixture's weighted log density, plus that of its past, a column each."""
     tile = scratch(len(mixtures.lags) * chunk.buffer.shape[1], TILE, mixtures.whiteners)
-    results = scratch(_STATES_PER_WRITE, TILE, scores)
-    densities = _room_for_densities(mixtures)
+    densities = scratch(2 * mixtures.most_components, TILE, mixtures.whiteners)
+    results, n_mixtures = scratch(LANES, TILE, scores), scores.shape[1]
     for start in range(0, len(frames), TILE):
         these = frames[start : start + TILE]
-        _fill_tile(chunk, these, mixtures.lags, tile)
-        for first in range(0, len(columns), _STATES_PER_WRITE):
-            n_mixtures = min(_STATES_PER_WRITE, len(columns) - first)
-            for index in range(n_mixtures):
+        _fill_tile(chunk, these, mixtures.lags, results, tile)
+        for first in range(0, n_mixtures, LANES):
+            for index in range(min(LANES, n_mixtures - first)):
                 n_components = _evaluate(mixtures, first + index, tile, densities)
                 result = _log_sum(densities, 0, n_components) * weight
                 if past_weight:
                     result += _log_sum(densities, 1, n_components) * past_weight
                 store(results, index, 0, result)
-            for index in range(np.uint64(n_mixtures)):
-                column = np.uint64(columns[np.uint64(first) + index])
-                for lane in range(len(these)):
-                    scores[np.uint64(these[lane]), column] = results[index, lane]
+            for lane in range(0, len(these), LANES):
+                transpose(results, 0, lane)
+                for step in range(min(LANES, len(these) - lane)):
+                    frame = these[np.uint64(lane + step)]
+                    store_before(scores, frame, first, n_mixtures, load(results, step, lane))
 
 
 @kernel
 def write_log_shares(mixtures: Whitened, chunk: Chunk, frames: Integers, shares: Floats) -> None:
     """Write each component's log posterior within its mixture, a column each."""
     tile = scratch(len(mixtures.lags) * chunk.buffer.shape[1], TILE, mixtures.whiteners)
-    densities = _room_for_densities(mixtures)
+    densities = scratch(2 * mixtures.most_components, TILE, mixtures.whiteners)
+    square = scratch(LANES, LANES, shares)
     for start in range(0, len(frames), TILE):
         these = frames[start : start + TILE]
-        _fill_tile(chunk, these, mixtures.lags, tile)
+        _fill_tile(chunk, these, mixtures.lags, square, tile)
         for mixture in range(len(mixtures.first_component) - 1):
             n_components = _evaluate(mixtures, mixture, tile, densities)
             total = _log_sum(densities, 0, n_components)
@@ -252,7 +262,35 @@ def write_log_shares(mixtures: Whitened, chunk: Chunk, frames: Integers, shares:
                     shares[np.uint64(these[lane]), column] = densities[1, lane]
 
 
-@subroutine
+@kernel
+def queue_frames(
+    posteriors: Floats, frames: Integers, negligible: float, queues: Integers, lengths: Integers
+) -> None:
+    """List, for each state, the frames where its posterior isn't ``negligible`` beside the best."""
+    n_states = posteriors.shape[1]
+    for frame in frames:
+        largest, first = spread(0.0), 0
+        while first < n_states:
+            largest = maximum(largest, _magnitudes(posteriors, frame, first))
+            first += LANES
+        least, first = negligible * max_of_lanes(largest), 0
+        while first < n_states:
+            chosen = as_bits(_magnitudes(posteriors, frame, first) > least)
+            while chosen:
+                state = np.uint64(first + lowest_bit(chosen))
+                queues[state, np.uint64(lengths[state])] = frame
+                lengths[state] += 1
+                chosen &= chosen - 1
+            first += LANES
+
+
+@inner_loop
+def _magnitudes(table: Floats, row: int, column: int) -> Vector:
+    values = load_before(table, row, column, table.shape[1])
+    return where(values > -np.inf, maximum(values, values * -1.0), 0.0)
+
+
+@inner_loop
 def _add_monomials(weights: Vector, tile: Floats, factors: Array, sums: Floats) -> None:
     """Add the weighted sums of a one, of the tile's rows, and of the products named."""
     sums[0] += sum_of_lanes(weights)
@@ -267,53 +305,48 @@ def _add_monomials(weights: Vector, tile: Floats, factors: Array, sums: Floats) 
             sums[n_rows + place] += sum_of_lanes(product)
 
 
+@inner_loop
+def _add_by_owner(
+    weights: Floats, tile: Floats, frames: Integers, owners: Integers, component: int, sums: Floats
+) -> None:
+    """Add a one and the tile's rows, weighted, to the sums of each frame's owner."""
+    for lane in range(len(frames)):
+        own = sums[np.uint64(owners[np.uint64(frames[lane])]), np.uint64(component)]
+        own[0] += weights[lane]
+        for row in range(len(tile)):
+            own[1 + row] += weights[lane] * tile[row, lane]
+
+
 @kernel
 def add_moments(
     mixtures: Whitened,
     chunk: Chunk,
-    frames: Integers,
-    columns: Integers,
     posteriors: Floats,
-    negligible: float,
+    queues: Integers,
+    lengths: Integers,
     factors: Array,
+    owners: Integers,
     sums: Floats,
 ) -> None:
     """Add up each component's monomials, weighted by its share of its mixture's posterior.
 
-    A frame belongs to only a few states, so each state queues the frames in which its part of the
-    posterior isn't ``negligible``, and works on them when they fill a tile. Sums are float64.
+    Only the frames that ``queue_frames`` gave to a mixture count. ``sums`` is float64, of shape
+    (1, n_components, n_monomials). If each frame has one of the ``owners``, it has a table for
+    each of them instead, without the products.
     """
     n_rows = len(mixtures.lags) * chunk.buffer.shape[1]
     exact, rounded = scratch(n_rows, TILE, sums), scratch(n_rows, TILE, mixtures.whiteners)
-    weights, densities = scratch(2, TILE, sums), _room_for_densities(mixtures)
-    queues = np.empty((len(columns), TILE), np.intp)
-    lengths = np.zeros(len(columns), np.intp)
-    for place in range(len(frames) + 1):
-        is_over, frame, least = place == len(frames), np.uint64(0), np.inf
-        if not is_over:
-            frame, least = np.uint64(frames[place]), 0.0
-            for state in range(posteriors.shape[1]):
-                least += negligible * abs(posteriors[frame, state])
-        for mixture in range(len(columns)):
-            column = np.uint64(columns[mixture])
-            if is_over:
-                if lengths[mixture] == 0:
-                    continue
-            else:
-                if abs(posteriors[frame, column]) <= least:
-                    continue
-                queues[mixture, np.uint64(lengths[mixture])] = frame
-                lengths[mixture] += 1
-                if lengths[mixture] < TILE:
-                    continue
-
-            queued, lengths[mixture] = queues[mixture, : lengths[mixture]], 0
-            _fill_tile(chunk, queued, mixtures.lags, exact)
+    densities = scratch(2 * mixtures.most_components, TILE, mixtures.whiteners)
+    weights, square = scratch(2, TILE, sums), scratch(LANES, LANES, sums)
+    for mixture in range(len(queues)):
+        first = mixtures.first_component[mixture]
+        n_components = mixtures.first_component[mixture + 1] - first
+        for start in range(0, lengths[mixture], TILE):
+            these = queues[mixture, start : min(start + TILE, lengths[mixture])]
+            _fill_tile(chunk, these, mixtures.lags, square, exact)
             store(weights, 0, 0, spread_tile(0.0))
-            for lane in range(len(queued)):
-                weights[0, lane] = posteriors[np.uint64(queued[lane]), column]
-            first = mixtures.first_component[mixture]
-            n_components = mixtures.first_component[mixture + 1] - first
+            for lane in range(len(these)):
+                weights[0, lane] = posteriors[np.uint64(these[lane]), mixture]
             if n_components > 1:
                 for row in range(n_rows):
                     store(rounded, row, 0, load_tile(exact, row, 0))
@@ -325,4 +358,8 @@ def add_moments(
                     log_share = load_tile(densities, 2 * index, 0) - load_tile(densities, 1, 0)
                     store(weights, 1, 0, exp(log_share))
                     shares *= load_tile(weights, 1, 0)
-                _add_monomials(shares, exact, factors, sums[first + index])
+                if len(owners):
+                    store(weights, 1, 0, shares)
+                    _add_by_owner(weights[1], exact, these, owners, first + index, sums)
+                else:
+                    _add_monomials(shares, exact, factors, sums[0, first + index])

@@ -14,7 +14,7 @@ from ..._utils.ragged import log_shares, members, offsets_of, renumber, runs
 from ..._utils.typing import Booleans, Floats, Integers
 from .algebra import TINY, Moments, Monomials, monomials, widest_deviation, with_present
 from .drawing import draw_frame
-from .scoring import FrameScorer, Gaussians, Mixtures, PairScorer, SameLag
+from .scoring import FrameScorer, Gaussians, MixedLagScorer, PairScorer
 
 _FEWEST_FRAMES_TO_SPLIT = 4.0
 _LEAST_FLOOR = 1e-8  # with any less, rounding can make a covariance singular
@@ -144,26 +144,22 @@ class GaussianEmissions:
             for part in parts
         ]
 
-    def scorer(self, columns: Integers) -> FrameScorer | PairScorer:
-        if not self.history:
-            rows, (present,) = self._mixtures(columns, np.arange(len(columns)), [[0]])
-            return FrameScorer(present, rows)
-        lags, all_rows, groups = self.lags[columns], [], []
-        for lag in sorted(set(lags.tolist())):
-            (these,) = (lags == lag).nonzero()
-            rows, densities = self._mixtures(columns[these], these, [[0], [lag, 0]])
-            all_rows.append(rows)
-            groups.append(SameLag(*densities))
-        return PairScorer(groups, self.conditioning, np.concatenate(all_rows))
+    def scorer(self, columns: Integers) -> FrameScorer | PairScorer | MixedLagScorer:
+        lags = self.lags[columns]
+        if len(distinct := set(lags.tolist())) == 1:
+            return self._scorer_at_lag(columns, *distinct)
+        places = {lag: (lags == lag).nonzero()[0] for lag in sorted(distinct)}
+        return MixedLagScorer(
+            [(self._scorer_at_lag(columns[own], lag), own) for lag, own in places.items()]
+        )
 
-    def _mixtures(
-        self, states: Integers, columns: Integers, frames_read: list[list[int]]
-    ) -> tuple[Integers, list[Mixtures]]:
+    def _scorer_at_lag(self, states: Integers, lag: int) -> FrameScorer | PairScorer:
         rows, first = members(self.first_component, states)
-        return rows, [
-            gaussians.mixtures(rows, first, lags, columns)
-            for lags, gaussians in zip(frames_read, self._gaussians, strict=True)
-        ]
+        present = self._gaussians[0].mixtures(rows, first, [0])
+        if not lag:
+            return FrameScorer(present, rows)
+        pair = self._gaussians[1].mixtures(rows, first, [lag, 0])
+        return PairScorer(present, pair, self.conditioning, rows)
 
     def empty_statistics(self) -> Floats:
         n_sums = self.monomials(1).size + (self.monomials(2).size if self.history else 0)

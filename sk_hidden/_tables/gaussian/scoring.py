@@ -9,15 +9,16 @@ import numpy as np
 from ..._data.sequences import Chunk
 from ..._utils.typing import Floats, Integers
 from . import kernels
-from .algebra import monomials
+from .algebra import Monomials, monomials
 from .kernels import Whitened
 
-# The part of a frame's posterior below which a state doesn't count that frame.
+# A state doesn't count a frame where it has less than this, beside the frame's best state.
 _NEGLIGIBLE_IF_EXACT, _NEGLIGIBLE_IF_ROUNDED = 1e-15, 1e-4
 # In float32, a whitened value is then off by less than a thousandth of a standard deviation.
 _MOST_GAIN = 1e4
 # In multiply-adds. Less work takes under a millisecond, and might as well be exact.
 _LEAST_WORK_TO_ROUND, _WORK_OF_POOLING = 2**22, 24
+_NO_OWNERS = np.empty(0, dtype=np.intp)
 
 
 class Gaussians(NamedTuple):
@@ -44,26 +45,32 @@ class Gaussians(NamedTuple):
             raise np.linalg.LinAlgError("A covariance matrix is not positive definite.")
         return cls(whiteners, constants, gains, n_blocks, width)
 
-    def mixtures(
-        self, rows: Integers, first_component: Integers, lags: list[int], columns: Integers
-    ) -> Mixtures:
+    def mixtures(self, rows: Integers, first_component: Integers, lags: list[int]) -> Mixtures:
         """Group some of them into mixtures that read the frames at these lags."""
         tables = self.whiteners.take(rows, 0), self.constants.take(rows, 0)
-        whitened = Whitened(*tables, first_component, np.array(lags), self.width)
-        return Mixtures(whitened, columns, self.gains.take(rows), self.n_blocks)
+        most = int((first_component[1:] - first_component[:-1]).max())
+        whitened = Whitened(*tables, first_component, most, np.array(lags), self.width)
+        return Mixtures(whitened, self.gains.take(rows), self.n_blocks)
 
 
 class Mixtures(NamedTuple):
-    """Mixture densities that read the same frames."""
+    """Mixture densities that read the same frames. Each has a column of a table."""
 
     whitened: Whitened
-    columns: Integers  # (n_mixtures,): each mixture's column of the score table
     gains: Floats  # (n_components,)
     n_blocks: int
 
     @property
     def first_component(self) -> Integers:
         return self.whitened.first_component
+
+    @property
+    def n_mixtures(self) -> int:
+        return len(self.whitened.first_component) - 1
+
+    @property
+    def monomials(self) -> Monomials:
+        return monomials(self.n_blocks, self.whitened.width, len(self.whitened.lags))
 
     def write_scores(
         self,
@@ -74,8 +81,9 @@ class Mixtures(NamedTuple):
         past_weight: float = 0.0,
     ) -> None:
         """Write the weighted log densities of these frames, plus those of their pasts."""
-        weights = float(weight), float(past_weight)
-        kernels.write_scores(self.whitened, chunk, frames, *weights, self.columns, scores)
+        kernels.write_scores(
+            self.whitened, chunk, frames, float(weight), float(past_weight), scores
+        )
 
     def write_log_shares(self, chunk: Chunk, frames: Integers, shares: Floats) -> None:
         """Write each component's log posterior within its mixture, a column each."""
@@ -83,21 +91,33 @@ class Mixtures(NamedTuple):
 
     def sums(self, chunk: Chunk, frames: Integers, posteriors: Floats) -> Floats:
         """Return the weighted sums of the monomials, (n_components, n_monomials)."""
-        whitened = self.whitened
-        layout = monomials(self.n_blocks, whitened.width, len(whitened.lags))
-        is_exact = whitened.whiteners.dtype == np.float64
-        negligible = _NEGLIGIBLE_IF_EXACT if is_exact else _NEGLIGIBLE_IF_ROUNDED
-        sums = np.zeros((len(self.gains), layout.size))
-        kernels.add_moments(
-            whitened, chunk, frames, self.columns, posteriors, negligible, layout.factors, sums
-        )
+        sums = np.zeros((1, len(self.gains), self.monomials.size))
+        self._add_moments(chunk, frames, posteriors, _NO_OWNERS, sums)
+        return sums[0]
+
+    def sums_by_sequence(self, chunk: Chunk, frames: Integers, posteriors: Floats) -> Floats:
+        """Return each sequence's sums of the monomials that aren't products."""
+        lengths = chunk.lengths
+        sums = np.zeros((len(lengths), len(self.gains), 1 + self.monomials.values.size))
+        self._add_moments(chunk, frames, posteriors, np.arange(len(lengths)).repeat(lengths), sums)
         return sums
+
+    def _add_moments(
+        self, chunk: Chunk, frames: Integers, posteriors: Floats, owners: Integers, sums: Floats
+    ) -> None:
+        is_exact = self.whitened.whiteners.dtype == np.float64
+        negligible = _NEGLIGIBLE_IF_EXACT if is_exact else _NEGLIGIBLE_IF_ROUNDED
+        queues = np.empty((self.n_mixtures, len(frames)), np.intp)
+        lengths, factors = np.zeros(len(queues), np.intp), self.monomials.factors
+        kernels.queue_frames(posteriors, frames, negligible, queues, lengths)
+        kernels.add_moments(
+            self.whitened, chunk, posteriors, queues, lengths, factors, owners, sums
+        )
 
     def apart(self) -> Mixtures:
         """Make each component a mixture, with a column of its own."""
         edges = np.arange(len(self.gains) + 1)
-        whitened = self.whitened._replace(first_component=edges)
-        return self._replace(whitened=whitened, columns=edges[:-1])
+        return self._replace(whitened=self.whitened._replace(first_component=edges))
 
     def gains_from_rounding(self, n_frames: float) -> bool:
         """Whether float32 would save time on so many frames, and lose nothing that matters."""
@@ -107,7 +127,7 @@ class Mixtures(NamedTuple):
     def rounded(self) -> Mixtures:
         whiteners, constants = (table.astype(np.float32) for table in self.whitened[:2])
         rounded = Whitened(whiteners, constants, *self.whitened[2:])
-        return Mixtures(rounded, self.columns, self.gains, self.n_blocks)
+        return Mixtures(rounded, self.gains, self.n_blocks)
 
 
 class FrameScorer(NamedTuple):
@@ -117,7 +137,7 @@ class FrameScorer(NamedTuple):
     rows: Integers
 
     def score(self, chunk: Chunk) -> Floats:
-        scores = np.empty((len(chunk.rows), len(self.present.columns)))
+        scores = np.empty((len(chunk.rows), self.present.n_mixtures))
         self.present.write_scores(chunk, np.arange(len(scores)), scores)
         return scores
 
@@ -127,26 +147,15 @@ class FrameScorer(NamedTuple):
     def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
         return self.present.sums(chunk, np.arange(len(chunk.rows)), posteriors)
 
+    def sums_by_sequence(self, chunk: Chunk, posteriors: Floats) -> Floats:
+        """Return (n_sequences, n_components, 1, 1 + n_features): a count, then a total."""
+        frames = np.arange(len(chunk.rows))
+        return self.present.sums_by_sequence(chunk, frames, posteriors)[:, :, None]
+
     def approximated(self, n_frames: float) -> FrameScorer:
         if not self.present.gains_from_rounding(n_frames):
             return self
         return FrameScorer(self.present.rounded(), self.rows)
-
-
-class SameLag(NamedTuple):
-    """The states that share a lag: their densities of a frame with no past, and of a pair."""
-
-    present: Mixtures
-    pair: Mixtures
-
-    @property
-    def lag(self) -> int:
-        return int(self.pair.whitened.lags[0])
-
-    def split(self, chunk: Chunk) -> tuple[Integers, Integers]:
-        """Return the frames that have no frame one lag before them, and those that have."""
-        has_past = chunk.depth >= self.lag
-        return (~has_past).nonzero()[0], has_past.nonzero()[0]
 
 
 class PairScorer(NamedTuple):
@@ -156,17 +165,21 @@ class PairScorer(NamedTuple):
     have the same expectation, so no lag is favoured.
     """
 
-    groups: list[SameLag]
+    present: Mixtures
+    pair: Mixtures
     conditioning: float
     rows: Integers
 
+    def split(self, chunk: Chunk) -> tuple[Integers, Integers]:
+        """Return the frames that have no frame one lag before them, and those that have."""
+        has_past = chunk.depth >= self.pair.whitened.lags[0]
+        return (~has_past).nonzero()[0], has_past.nonzero()[0]
+
     def score(self, chunk: Chunk) -> Floats:
-        n_states = sum(len(group.pair.columns) for group in self.groups)
-        scores = np.empty((len(chunk.rows), n_states))
-        for group in self.groups:
-            alone, paired = group.split(chunk)
-            group.present.write_scores(chunk, alone, scores, weight=2 - self.conditioning)
-            group.pair.write_scores(chunk, paired, scores, past_weight=-self.conditioning)
+        scores = np.empty((len(chunk.rows), self.pair.n_mixtures))
+        alone, paired = self.split(chunk)
+        self.present.write_scores(chunk, alone, scores, weight=2 - self.conditioning)
+        self.pair.write_scores(chunk, paired, scores, past_weight=-self.conditioning)
         return scores
 
     def evaluate(self, chunk: Chunk) -> tuple[Floats, None]:
@@ -174,19 +187,55 @@ class PairScorer(NamedTuple):
 
     def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
         """Return the sums over the frames with no past, and beside them those over the pairs."""
-        sums = []
-        for group in self.groups:
-            alone, paired = group.split(chunk)
-            lone_sums = group.present.sums(chunk, alone, posteriors)
-            pair_sums = group.pair.sums(chunk, paired, posteriors)
-            sums.append(np.concatenate([lone_sums, pair_sums], axis=1))
-        return np.concatenate(sums)
+        alone, paired = self.split(chunk)
+        lone_sums = self.present.sums(chunk, alone, posteriors)
+        return np.concatenate([lone_sums, self.pair.sums(chunk, paired, posteriors)], axis=1)
+
+    def sums_by_sequence(self, chunk: Chunk, posteriors: Floats) -> Floats:
+        """Return (n_sequences, n_components, 2, 1 + 2 * n_features): a count, then a total.
+
+        The frames with no past come first, then the pairs. A total is laid out like a mean.
+        """
+        alone, paired = self.split(chunk)
+        lone_sums = self.present.sums_by_sequence(chunk, alone, posteriors)
+        pair_sums = self.pair.sums_by_sequence(chunk, paired, posteriors)
+        places = np.append(0, self.pair.monomials.values).argsort()
+        sums = np.zeros((*pair_sums.shape[:2], 2, len(places)))
+        sums[:, :, 0, np.append(0, places[lone_sums.shape[2] :])] = lone_sums
+        sums[:, :, 1, places] = pair_sums
+        return sums
 
     def approximated(self, n_frames: float) -> PairScorer:
-        groups = [
-            SameLag(group.present.rounded(), group.pair.rounded())
-            if group.pair.gains_from_rounding(n_frames)
-            else group
-            for group in self.groups
-        ]
-        return PairScorer(groups, self.conditioning, self.rows)
+        if not self.pair.gains_from_rounding(n_frames):
+            return self
+        return PairScorer(self.present.rounded(), self.pair.rounded(), self.conditioning, self.rows)
+
+
+class MixedLagScorer(NamedTuple):
+    """States whose lags differ: a scorer for each lag, and the columns that it fills."""
+
+    parts: list[tuple[FrameScorer | PairScorer, Integers]]
+
+    @property
+    def rows(self) -> Integers:
+        return np.concatenate([scorer.rows for scorer, _ in self.parts])
+
+    def score(self, chunk: Chunk) -> Floats:
+        scores = np.empty((len(chunk.rows), sum(len(columns) for _, columns in self.parts)))
+        for scorer, columns in self.parts:
+            scores[:, columns] = scorer.score(chunk)
+        return scores
+
+    def evaluate(self, chunk: Chunk) -> tuple[Floats, None]:
+        return self.score(chunk), None
+
+    def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
+        return np.concatenate(
+            [
+                scorer.gather(chunk, None, posteriors.take(columns, 1))
+                for scorer, columns in self.parts
+            ]
+        )
+
+    def approximated(self, n_frames: float) -> MixedLagScorer:
+        return MixedLagScorer([(part.approximated(n_frames), own) for part, own in self.parts])

@@ -28,7 +28,7 @@ class Case:
         self.posteriors = softmax(9 * rng.normal(size=(300, len(SIZES))), axis=1)
         self.posteriors *= rng.normal(size=(300, 1))
         gaussians = Gaussians.of(self.log_weights, self.means, self.covariances, width)
-        self.mixtures = gaussians.mixtures(np.arange(EDGES[-1]), EDGES, lags, np.arange(len(SIZES)))
+        self.mixtures = gaussians.mixtures(np.arange(EDGES[-1]), EDGES, lags)
 
     def densities(self, part=slice(None)):
         """Return each mixture's (n_frames, n_components) log densities of a part of each block."""
@@ -53,14 +53,14 @@ def pooled(densities):
 
 @pytest.mark.parametrize("is_rounded", [False, True])
 @pytest.mark.parametrize("n_frames", [1, 2])
-@pytest.mark.parametrize(("n_blocks", "width"), [(1, 1), (5, 1), (1, 2), (1, 7), (2, 4)])
+@pytest.mark.parametrize(("n_blocks", "width"), [(1, 1), (5, 1), (1, 2), (1, 7), (2, 5)])
 def test_scores_and_sums_equal_the_plain_formulas(n_blocks, width, n_frames, is_rounded):
     case = Case(n_blocks, width, n_frames)
     mixtures = case.mixtures.rounded() if is_rounded else case.mixtures
     densities, past_weight = case.densities(), -0.7 * (n_frames - 1)
     expected = pooled(densities) + past_weight * pooled(case.densities(slice(width)))
     scores = case.scores(mixtures, case.frames, past_weight)
-    assert_allclose(scores, expected, atol=1e-4 if is_rounded else 1e-11, rtol=0)
+    assert_allclose(scores, expected, rtol=1e-4 if is_rounded else 1e-12)
 
     shares = np.hstack([softmax(own, axis=1) for own in densities])
     weights = case.posteriors[case.frames].repeat(SIZES, axis=1) * shares
@@ -68,6 +68,12 @@ def test_scores_and_sums_equal_the_plain_formulas(n_blocks, width, n_frames, is_
     terms = np.hstack([terms, terms[:, case.layout.factors].prod(axis=2)])
     sums = mixtures.sums(case.chunk, case.frames, case.posteriors)
     assert_allclose(sums, weights.T @ terms, atol=5e-3 if is_rounded else 1e-11, rtol=0)
+
+    halves = case.chunk._replace(offsets=np.array([0, 100, 300]))
+    linear, cut = terms[:, : 1 + case.values.shape[1]], 100 - LAG
+    expected = [weights[:cut].T @ linear[:cut], weights[cut:].T @ linear[cut:]]
+    sums = mixtures.sums_by_sequence(halves, case.frames, case.posteriors)
+    assert_allclose(sums, expected, atol=5e-3 if is_rounded else 1e-11, rtol=0)
 
     log_shares = np.zeros((300, EDGES[-1]))
     case.mixtures.write_log_shares(case.chunk, case.frames, log_shares)
