@@ -36,7 +36,7 @@ class Assessment(NamedTuple):
         """Calibrate, knowing the ``counts`` of sequences in all the classes that were scored."""
         rows = held_out.rows
         lengths, weights = data.sequences.lengths[rows], data.weights[rows]
-        trial = Trial(held_out.scores, lengths, data.labels[rows], weights)
+        trial = Trial(held_out.scores, lengths, held_out.labels, weights)
         calibration, offsets = Calibration(), np.zeros(len(counts))
         if len(counts) > 1:
             calibration = earlier or Calibration.usual(trial)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from numbers import Integral, Real
-from typing import ClassVar, Generic, NamedTuple, Self, cast
+from typing import ClassVar, Generic, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from .._data.survey import Survey, TrainingSet
 from .._data.validation import check_labels
 from .._engine.building import Outcome
 from .._engine.class_models import ClassModels
-from .._engine.held_out import Fold, HeldOut, by_subtraction, evenly_thinned
+from .._engine.held_out import CrossValidation, HeldOut, evenly_thinned
 from .._engine.model import TableT
 from .._engine.structure import (
     Structure,
@@ -32,7 +32,7 @@ from .._engine.structure import (
     topology_name,
 )
 from .._engine.training import Schedule
-from .._tables.protocol import Table, TrainableTable
+from .._tables.protocol import Table
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import serial_blas
@@ -104,13 +104,6 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _schedule(self) -> Schedule:
         return Schedule(self.max_iter, self.tol, self.n_jobs, self.verbose)
 
-    def _fold_models(
-        self, models: ClassModels[TableT], data: TrainingSet, places: Integers
-    ) -> Iterator[Fold]:
-        """Yield models of the classes at these places in ``classes_``, each without some data."""
-        trainable = cast(ClassModels[TrainableTable], models)
-        return by_subtraction(trainable, data, self.n_jobs)
-
     def _refines(self) -> bool:
         """Whether there is a later stage that needs all the classes."""
         return False
@@ -161,9 +154,9 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
             is_warm = self._is_warm()
             given = self._check_labelled(X, y, sample_weight, reset=not is_warm)
             data, rows = self._training_set(given)
-            wanted = data.sample
-            if holds_out_all or self._refines():
-                wanted = evenly_thinned(data, limit=not holds_out_all)
+            wanted = evenly_thinned(data) if self._refines() else data.sample
+            if holds_out_all:
+                wanted = np.arange(len(data.labels))
             if is_warm:
                 outcome, assessment = self._carry_on(given, data, wanted)
             else:
@@ -203,11 +196,12 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         self._tallies, self._settings = tally(data), settings_of(self)
         self._novelty = Novelty.of(data.sequences, data.survey.scaling)
         places, best = np.arange(len(given.classes)), None
-        for shaped, topologies, structure, handicap in self._candidates(data):
-            outcome = self._build(shaped, topologies, structure)
-            fold_models = self._fold_models(outcome.models, shaped, places)
-            assessment = self._assess(outcome.models, fold_models, shaped, wanted)
-            if best is None or assessment.beats(best[1], handicap):
+        for candidate in self._candidates(data):
+            shaped, outcome = candidate.data, self._train_as(candidate, candidate.data)
+            retrain = partial(self._train_as, candidate)
+            validation = CrossValidation(shaped, wanted, retrain, self.n_jobs, places)
+            assessment = self._assess(validation.run(outcome.models), shaped)
+            if best is None or assessment.beats(best[1], candidate.handicap):
                 best, self._survey = (outcome, assessment), shaped.survey
         assert best
         return best
@@ -229,19 +223,15 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         topologies = make_topologies(self.topology, structure["n_states"], auto, data)
         return Candidate(data, topologies, structure)
 
-    def _train_afresh(self, data: TrainingSet, places: Integers) -> Outcome[TableT]:
-        _, topologies, structure, _ = self._shape(data, places)
-        return self._build(data, topologies, structure)
+    def _train_as(self, candidate: Candidate, data: TrainingSet) -> Outcome[TableT]:
+        return self._build(data, candidate.topologies, candidate.structure)
+
+    def _train_afresh(self, places: Integers, data: TrainingSet) -> Outcome[TableT]:
+        return self._train_as(self._shape(data, places), data)
 
     def _assess(
-        self,
-        models: ClassModels[TableT],
-        folds: Iterable[Fold],
-        data: TrainingSet,
-        wanted: Integers,
-        earlier: Calibration | None = None,
+        self, held_out: HeldOut, data: TrainingSet, earlier: Calibration | None = None
     ) -> Assessment:
-        held_out = HeldOut.of(models, folds, data, wanted, self.n_jobs)
         length_model = LengthModel.of(self._tallies) if self._uses_length() else None
         return Assessment.of(held_out, data, self._tallies[:, 0], length_model, earlier)
 
@@ -273,24 +263,23 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
             outcomes[True] = self._train(continued, data.of_classes(np.flatnonzero(is_known)))
         if not is_known.all():
             new = data.of_classes(np.flatnonzero(~is_known))
-            outcomes[False] = self._train_afresh(new, union.given[~is_known])
+            outcomes[False] = self._train_afresh(union.given[~is_known], new)
         parts = [Part(union.given[is_known == kind], o.models) for kind, o in outcomes.items()]
         trained = reduce(Part.completed_by, parts)
-        models = trained.completed_by(fitted).models
 
-        fold_models = (
-            fold._replace(models=Part(union.given, fold.models).completed_by(fitted).models)
-            for fold in self._fold_models(trained.models, data, union.given)
-        )
+        def complete(models: ClassModels[TableT]) -> ClassModels[TableT]:
+            return Part(union.given, models).completed_by(fitted).models
+
+        retrain = partial(self._train_afresh, union.given)
+        validation = CrossValidation(data, wanted, retrain, self.n_jobs, union.given, complete)
         earlier = None if is_whole or self._calibration.longest is None else self._calibration
-        placed = data._replace(labels=union.given[data.labels])
-        assessment = self._assess(models, fold_models, placed, wanted, earlier)
+        assessment = self._assess(validation.run(trained.models), data, earlier)
         if before.bounds and not is_whole:  # the absent classes' frames must stay within them
             bounds = before.bounds.merge(assessment.held_out.bounds)
             assessment = assessment._replace(held_out=assessment.held_out._replace(bounds=bounds))
         *_, last = outcomes.values()
         converged = all(outcome.converged for outcome in outcomes.values())
-        return Outcome(models, last.loss_curve, converged), assessment
+        return Outcome(complete(trained.models), last.loss_curve, converged), assessment
 
     def _on_the_fitted_scale(self, data: TrainingSet) -> TrainingSet:
         """Keep the first fit's survey, as far as it suits the new data."""

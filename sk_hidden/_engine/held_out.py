@@ -5,34 +5,40 @@ Statistics add up, so the total less one fold's share gives that fold's model wi
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Generic, NamedTuple, cast
 
 import numpy as np
 
 from .._data.copies import NO_FOLD
 from .._data.survey import TrainingSet
-from .._tables.protocol import Table
+from .._tables.protocol import Table, TrainableTable
 from .._utils.ragged import by_class
 from .._utils.typing import Booleans, Floats, Integers
 from .accumulator import expect
 from .bounds import Bounds
+from .building import Outcome
 from .class_models import ClassModels
-from .model import TrainableT
+from .model import TableT, TrainableT
 from .workers import worker_pool
 
 _FRAMES_FOR_BOUNDS = 2**11
 _MOST_SCORES = 2**22
-# Subtraction leaves a sequence's mark on the alignments of the others. Against true refits on 15
-# data sets, that mark was about this share of the score that the subtraction itself took away.
-_REMAINING_OPTIMISM = 0.25
+# Against true refits of 16 data sets, the optimism that subtraction leaves was at most 1.5 times
+# the score that it takes away. Margins wider than this many times can't be only that optimism.
+_SAFE_MARGIN = 2.0
+_RETRAINED_FOLDS = (0, 2)  # not neighbours, so that a class of two sequences keeps one
+_SEQUENCES_OF_POOLED = 2.0  # what all classes' optimism is worth in the estimate of one class's
+
+Models = ClassModels[Table]
 
 
 class Fold(NamedTuple):
     is_held: Booleans  # (n_sequences,)
-    models: ClassModels[Table]  # made without those sequences
-    optimism: float  # see _REMAINING_OPTIMISM
+    models: Models  # made without those sequences
+    seen_score: float = 0.0  # their weighted total, under the models that saw them
 
 
 def by_subtraction(
@@ -44,56 +50,112 @@ def by_subtraction(
         own = folds == fold
         batches = models.batches(data.sequences[own], data.labels[own], data.weights[own])
         with worker_pool(batches, models.scaling, model.history, n_jobs) as workers:
-            shares[fold] = expect(model, workers).statistics
+            shares[fold] = expect(model, workers)
     for fold in sorted(shares.keys() - {NO_FOLD}):
         # Adding up the others leaves an exact zero where a difference would leave rounding.
-        others = [share for other, share in shares.items() if other != fold]
-        rest = {name: np.sum([share[name] for share in others], axis=0) for name in others[0]}
-        yield Fold(folds == fold, replace(models, model=model.update(rest)), _REMAINING_OPTIMISM)
+        others = [share.statistics for other, share in shares.items() if other != fold]
+        rest = {name: reduce(np.add, (sums[name] for sums in others)) for name in others[0]}
+        without = replace(models, model=model.update(rest))
+        yield Fold(folds == fold, without, float(shares[fold].scores.sum()))
 
 
-def evenly_thinned(data: TrainingSet, limit: bool) -> Integers:
-    """Return all the sequences, or under a ``limit``, as many of each class as can be scored."""
-    stride = 1 + len(data.labels) * data.n_classes // _MOST_SCORES if limit else 1
+def evenly_thinned(data: TrainingSet) -> Integers:
+    """Return as many sequences of each class as can be scored against all the classes."""
+    stride = 1 + len(data.labels) * data.n_classes // _MOST_SCORES
     return np.sort(np.concatenate([own[::stride] for own in by_class(data.labels)]))
 
 
 class HeldOut(NamedTuple):
     rows: Integers  # the sequences that were scored
+    labels: Integers  # the column of each one's own class
     scores: Floats  # (n_rows, n_classes), of bounded frames
     bounds: Bounds
-    is_unseen: bool  # false if no class could spare a sequence, so these are training scores
-
-    @classmethod
-    def of(
-        cls,
-        models: ClassModels[Table],
-        folds: Iterable[Fold],
-        data: TrainingSet,
-        wanted: Integers,
-        n_jobs: int | None,
-    ) -> HeldOut:
-        """Score those of the wanted sequences that a fold holds."""
-        bounds, parts = None, []
-        for is_held, without, optimism in folds:
-            if len(rows := wanted[is_held[wanted]]):
-                bounds = bounds or _fit_bounds(without, data, rows)
-                scores = replace(without, bounds=bounds).scores(data.sequences[rows], n_jobs)
-                parts.append((rows, scores.comparable, np.full(len(rows), optimism)))
-        if bounds is None:
-            bounds = _fit_bounds(models, data, wanted)
-            scores = replace(models, bounds=bounds).scores(data.sequences[wanted], n_jobs)
-            return cls(wanted, scores.comparable, bounds, is_unseen=False)
-
-        rows, table, shares = map(np.concatenate, zip(*parts, strict=True))
-        if shares.any():
-            own = np.arange(len(rows)), data.labels[rows]
-            seen = replace(models, bounds=bounds).own_scores(data.sequences[rows], own[1], n_jobs)
-            table[own] -= shares * np.maximum(seen - table[own], 0.0)
-        return cls(rows, table, bounds, is_unseen=True)
+    is_unseen: bool = True  # false if no class could spare a sequence, and these were all seen
 
 
-def _fit_bounds(models: ClassModels[Table], data: TrainingSet, rows: Integers) -> Bounds:
+@dataclass(frozen=True)
+class CrossValidation(Generic[TableT]):
+    """How to get held-out scores for models that were trained on this data."""
+
+    data: TrainingSet
+    wanted: Integers  # the sequences to score
+    retrain: Callable[[TrainingSet], Outcome[TableT]]
+    n_jobs: int | None
+    # After a warm start, the data's classes lie at some places among others.
+    places: Integers
+    complete: Callable[[ClassModels[TableT]], ClassModels[TableT]] = lambda models: models
+
+    def run(self, models: Models) -> HeldOut:
+        data = self.data
+        if (data.folds[self.wanted] == NO_FOLD).all():
+            seen = Fold(np.ones(len(data.folds), dtype=bool), models)
+            return self._score([seen])._replace(is_unseen=False)
+        if not hasattr(models.model.emissions, "update"):  # nothing can be taken from a network
+            return self._score([self._retrained(np.isin(data.folds, _RETRAINED_FOLDS))])
+
+        seen_scores = []
+
+        def folds() -> Iterator[Fold]:
+            trainable = cast(ClassModels[TrainableTable], models)
+            for fold in by_subtraction(trainable, data, self.n_jobs):
+                seen_scores.append(fold.seen_score)
+                yield fold
+
+        held_out = self._score(folds())
+        n_frames = data.weights * data.sequences.lengths @ (data.folds != NO_FOLD)
+        is_safe = self._has_safe_margins(held_out, sum(seen_scores) / n_frames)
+        return held_out if is_safe else self._less_optimism(held_out)
+
+    def _retrained(self, is_held: Booleans) -> Fold:
+        return Fold(is_held, self.retrain(self.data.subset(~is_held)).models)
+
+    def _score(self, folds: Iterable[Fold], bounds: Bounds | None = None) -> HeldOut:
+        data, parts = self.data, []
+        for is_held, models, _ in folds:
+            if len(rows := self.wanted[is_held[self.wanted]]):
+                models = self.complete(cast(ClassModels[TableT], models))
+                bounds = bounds or _fit_bounds(models, data, rows)
+                scores = replace(models, bounds=bounds).scores(data.sequences[rows], self.n_jobs)
+                parts.append((rows, scores.comparable))
+        assert bounds
+        rows, table = map(np.concatenate, zip(*parts, strict=True))
+        return HeldOut(rows, self.places[data.labels[rows]], table, bounds)
+
+    def _has_safe_margins(self, held_out: HeldOut, seen_per_frame: float) -> bool:
+        rows, labels, scores, *_ = held_out
+        lengths, weights = self.data.sequences.lengths[rows], self.data.weights[rows]
+        if (n_classes := scores.shape[1]) == 1:
+            return True
+        own = scores[np.arange(len(rows)), labels]
+        margins = (own - scores.mean(axis=1)) / lengths * n_classes / (n_classes - 1)
+        # With the classes weighed alike, a bias toward any of them cancels.
+        margin = np.average(margins, weights=weights / np.bincount(labels, weights)[labels])
+        taken_away = seen_per_frame - weights @ own / (weights @ lengths)
+        return bool(margin > _SAFE_MARGIN * taken_away)
+
+    def _less_optimism(self, held_out: HeldOut) -> HeldOut:
+        """Measure on one fold, by training again, how much subtraction flatters the true class.
+
+        A sequence helped to decide which states and components the other sequences' frames went
+        to, and subtraction leaves that mark.
+        """
+        rows, labels, scores, bounds, _ = held_out
+        is_held = self.data.folds == self.data.folds[rows[0]]
+        honest, is_checked = self._score([self._retrained(is_held)], bounds), is_held[rows]
+        lengths, weights = self.data.sequences.lengths[rows], self.data.weights[rows]
+        excess = (scores[is_checked] - honest.scores) / lengths[is_checked, None]
+        is_own = honest.labels[:, None] == np.arange(scores.shape[1])
+        own, others = weights[is_checked, None] * is_own, weights[is_checked, None] * ~is_own
+        # The two fits of a class also differ by chance, which the other classes' sequences show.
+        excess -= (others * excess).sum(axis=0) / np.maximum(others.sum(axis=0), 1)
+        sums, counts = (own * excess).sum(axis=0), own.sum(axis=0)
+        pooled = _SEQUENCES_OF_POOLED * sums.sum() / counts.sum()
+        optimism = np.maximum((sums + pooled) / (counts + _SEQUENCES_OF_POOLED), 0.0)
+        is_true = labels[:, None] == np.arange(scores.shape[1])
+        return held_out._replace(scores=scores - is_true * lengths[:, None] * optimism)
+
+
+def _fit_bounds(models: Models, data: TrainingSet, rows: Integers) -> Bounds:
     """Score a stretch of each sequence, as a model scores new frames lower than its own."""
     sequences = data.sequences[rows]
     lengths = sequences.lengths
