@@ -13,7 +13,7 @@ from .._tables.gaussian import GaussianEmissions
 from .._tables.protocol import EmissionTable, Settings, Shapes, covering
 from .._tables.sizes import check_size
 from .._tables.transitions import Transitions
-from .._utils.typing import Integers
+from .._utils.typing import Floats, Integers
 from ..trellis._topology import Layout, Topology
 from .class_models import ClassModels
 from .growth import grow
@@ -80,6 +80,15 @@ def retrain(
 def log_jacobian(models: GenerativeModels) -> float:
     """Return what turns a scaled frame's score into that of the frame in the user's units."""
     return models.model.emissions.log_jacobian(models.scaling.scale)
+
+
+def transition_matrix(models: GenerativeModels) -> Floats:
+    """Return the probabilities of a single class's arcs, (n_states, n_states)."""
+    (topology,), transitions = models.topologies, models.model.transitions
+    assert transitions
+    matrix = np.zeros((topology.n_states, topology.n_states))
+    matrix[topology.sources, topology.targets] = np.exp(transitions.log_probabilities)
+    return matrix
 
 
 def as_gaussian(models: GenerativeModels) -> ClassModels[GaussianEmissions]:

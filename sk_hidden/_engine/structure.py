@@ -48,7 +48,7 @@ def in_order(name: str, values: Any, classes: Array) -> list[Any]:
     return [by_label[label] for label in labels]
 
 
-def class_priors(priors: object, classes: Array, counts: Floats) -> Floats:
+def class_priors(priors: object, classes: Array, counts: Array) -> Floats:
     """Spell out the ``priors`` parameter, given how often each class occurred."""
     if isinstance(priors, str):
         shares = counts if priors == "empirical" else np.ones(len(counts))

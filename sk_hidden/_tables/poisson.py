@@ -82,8 +82,8 @@ class PoissonEmissions:
     def log_jacobian(self, scale: Floats) -> float:
         return 0.0
 
-    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
-        return rng.poisson(self.rates[state]).astype(float)
+    def draw(self, state: int, pasts: Floats, rng: np.random.RandomState) -> Floats:
+        return rng.poisson(self.rates[state], pasts.shape[::2]).astype(float)
 
     def pruned(self) -> PoissonEmissions:
         return self

@@ -120,11 +120,11 @@ class ProductEmissions:
     def log_jacobian(self, scale: Floats) -> float:
         return sum(table.log_jacobian(scale[own]) for own, table in self.factors)
 
-    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
-        frame, recent = np.empty(past.shape[1]), past[max(len(past) - self.history, 0) :]
+    def draw(self, state: int, pasts: Floats, rng: np.random.RandomState) -> Floats:
+        frames = np.empty(pasts.shape[::2])
         for own, table in self.factors:
-            frame[own] = table.draw(state, recent[:, own], rng)
-        return frame
+            frames[:, own] = table.draw(state, pasts[..., own], rng)
+        return frames
 
     def pruned(self) -> ProductEmissions:
         return self.with_tables(table.pruned() for table in self.tables)

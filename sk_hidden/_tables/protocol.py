@@ -125,8 +125,8 @@ class EmissionTable(TrainableTable, Protocol):
     def log_jacobian(self, scale: Floats) -> float:
         """Return what turns the score of a frame that was divided by ``scale`` into its own."""
 
-    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
-        """Draw the frame that follows all those in ``past``, (n_earlier, n_features)."""
+    def draw(self, state: int, pasts: Floats, rng: np.random.RandomState) -> Floats:
+        """Draw a frame to follow each of several pasts, (n_draws, n_earlier, n_features)."""
 
     def pruned(self) -> Self:
         """Drop whatever training left unused."""

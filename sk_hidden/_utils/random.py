@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .typing import Floats
+from .typing import Floats, Integers
 
 
-def choose(log_weights: Floats, rng: np.random.RandomState) -> int:
-    """Draw an index, with probabilities in proportion to the weights."""
-    return int((log_weights + rng.gumbel(size=len(log_weights))).argmax())
+def choose(log_weights: Floats, rng: np.random.RandomState) -> Integers:
+    """Draw an index along the last axis, with probabilities in proportion to the weights."""
+    return (log_weights + rng.gumbel(size=log_weights.shape)).argmax(axis=-1)

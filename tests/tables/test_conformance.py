@@ -197,7 +197,7 @@ def test_a_state_prefers_its_own_draws(name):
     for state in (0, 6):
         x = frames[state] = np.zeros((200, sequences.n_features))
         for time in range(len(x)):
-            x[time] = table.draw(state, x[:time], rng)
+            x[time] = table.draw(state, x[None, :time], rng)[0]
     drawn = Sequences.from_arrays(frames.values())
     totals = score(table, drawn, [0, 6]).reshape(2, -1, 2).sum(axis=1)
     assert_array_equal(totals.argmax(axis=1), [0, 1])

@@ -7,7 +7,7 @@ from ..._tables.protocol import EmissionsT
 from ..._tables.transitions import Transitions
 from ..._utils.typing import Estimator, Floats, Label
 from ...trellis._topology import Topology
-from ..building import GenerativeModels
+from ..building import GenerativeModels, transition_matrix
 from ..class_models import ClassModels
 from ..model import Model
 
@@ -55,14 +55,7 @@ def with_chains(
 
 def write_chain(models: GenerativeModels, hmm: Estimator) -> Estimator:
     """Give an hmmlearn model the arcs of a single class, and return it."""
-    (topology,), transitions, starts = (
-        models.topologies,
-        models.model.transitions,
-        models.model.starts,
-    )
-    assert transitions
-    assert starts
-    hmm.startprob_ = np.exp(starts.log_probabilities)
-    hmm.transmat_ = np.zeros((topology.n_states, topology.n_states))
-    hmm.transmat_[topology.sources, topology.targets] = np.exp(transitions.log_probabilities)
+    assert models.model.starts
+    hmm.startprob_ = np.exp(models.model.starts.log_probabilities)
+    hmm.transmat_ = transition_matrix(models)
     return hmm

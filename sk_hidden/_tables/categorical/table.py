@@ -14,7 +14,6 @@ from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
 from ..._utils.jit import kernel
 from ..._utils.ragged import by_class, offsets_of
-from ..._utils.random import choose
 from ..._utils.schema import Schema, floats, list_of, number, record
 from ..._utils.typing import Floats, Integers
 from ..transitions import pseudo_count_for
@@ -159,8 +158,16 @@ class CategoricalEmissions:
         scores = self.blocks[owner].next_symbol(place, past, self.log_base)[:-1]
         return scores - np.logaddexp.reduce(scores)
 
-    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
-        return np.array([choose(self.next_symbol(state, past[:, 0]), rng)], dtype=float)
+    def draw(self, state: int, pasts: Floats, rng: np.random.RandomState) -> Floats:
+        contexts = pasts[:, max(pasts.shape[1] - self.lags[state], 0) :, 0]
+        kinds = np.zeros(len(pasts), dtype=np.intp)
+        for codes in contexts.T if len(pasts) > 1 else []:
+            kinds = np.unique(kinds * len(self.log_base) + codes, return_inverse=True)[1]
+        frames = np.empty((len(pasts), 1))
+        for own in by_class(kinds):
+            shares = np.exp(self.next_symbol(state, contexts[own[0]]))
+            frames[own, 0] = rng.choice(len(shares), len(own), p=shares)
+        return frames
 
     def pruned(self) -> CategoricalEmissions:
         return self

@@ -13,7 +13,7 @@ from ..._data.sequences import Chunk
 from ..._utils.ragged import log_shares, members, offsets_of, renumber, runs
 from ..._utils.typing import Booleans, Floats, Integers
 from .algebra import TINY, Moments, Monomials, monomials, widest_deviation, with_present
-from .drawing import draw_frame
+from .drawing import draw_frames
 from .scoring import FrameScorer, Gaussians, MixedLagScorer, PairScorer
 
 _FEWEST_FRAMES_TO_SPLIT = 4.0
@@ -104,10 +104,11 @@ class GaussianEmissions:
         noise = 0.0 if self.prior.noise is None else self.prior.noise.sum(axis=0)
         return np.nan_to_num(chunk.frames / np.sqrt(1 + noise), copy=False)
 
-    def draw(self, state: int, past: Floats, rng: np.random.RandomState) -> Floats:
+    def draw(self, state: int, pasts: Floats, rng: np.random.RandomState) -> Floats:
         own, lag = self.owners == state, self.lags[state]
+        earlier = pasts[:, -lag] if 0 < lag <= pasts.shape[1] else np.empty((len(pasts), 0))
         mixture = self.log_weights[own], self.means[own], self.spreads[own]
-        return draw_frame(*mixture, self.width, past[-lag] if 0 < lag <= len(past) else None, rng)
+        return draw_frames(*mixture, self.width, earlier, rng)
 
     @cached_property
     def first_component(self) -> Integers:
