@@ -16,7 +16,7 @@ from .._tables.protocol import Table
 from .._utils.pipelines import unwrap
 from .._utils.typing import Array, Estimator, Floats, SequencesLike
 from ..preprocessing import MFCC
-from ..preprocessing._audio import to_mono
+from ..preprocessing._audio import as_samples
 
 
 class FrameStream:
@@ -69,7 +69,9 @@ class FrameStream:
         """Take what has just arrived, and return the frames that it completes."""
         self._check_open()
         values = (
-            to_mono(np.atleast_1d(chunk), "The chunk") if self._takes_audio else self._read(chunk)
+            as_samples(np.atleast_1d(chunk), "The chunk")
+            if self._takes_audio
+            else self._read(chunk)
         )
         return self._transform(values, last=False)
 

@@ -1,12 +1,10 @@
 """Cepstra and log filter banks."""
 
-from collections.abc import Iterator
+import warnings
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -14,16 +12,21 @@ from sklearn.utils.validation import check_is_fitted
 from .._utils.extras import require
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
-from .._utils.typing import Array, Floats
-from ._audio import describe, is_path, list_recordings, open_audio, read_recording
+from .._utils.typing import Array, Floats, SequencesLike
+from ._audio import Downmix, Recording, list_recordings
 from ._base import Stage
+from ._cepstrum import Analyser, Framing
+from ._decoding import sample_rate
 from ._output import SequenceList, SequenceOutputMixin
 
-_SAMPLES_PER_BLOCK = 2**16
 _MAX_FRAME_SAMPLES = 2**18
 _PROBED_RECORDINGS = 32
+_PROBED_FRAMES = 2000  # of each, at most
 _PASSBAND = 0.9  # of the Nyquist frequency; above it, resamplers and recorders differ
 _PCM_STEP = 2.0**-15
+_FULL_SCALE = 2.0  # lossy codecs and resamplers overshoot 1 a little
+# Peaks this far apart are in different units: 16-bit values are 32768 times those that span ±1.
+_OTHER_UNITS = 4096
 
 
 class MFCC(SequenceOutputMixin, BaseEstimator):
@@ -43,10 +46,11 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
     n_filters : int, default=24
         The number of triangular mel filters, at most 512.
     frame_length, frame_step : float, default=0.025 and 0.01
-        A frame's duration, and the time from one frame to the next, in seconds.
+        A frame's duration, and the time from one frame to the next, in seconds. Frame ``t``
+        starts at ``t * frame_step``, to the nearest sample.
     sample_rate : float, default=None
-        The rate to work at, in hertz. Bare arrays are taken to have it, and cannot do without
-        it. By default, the lowest rate among the training files.
+        The rate to work at, in hertz. Bare arrays are taken to have it, and ``fit`` needs it for
+        them. By default, the lowest rate among the training files.
     fmin : float, default=20.0
         The lower edge of the filters, in hertz.
     fmax : float, default=None
@@ -115,13 +119,14 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         self.fmax = fmax
         self.preemphasis = preemphasis
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: SequencesLike, y: object = None) -> Self:
         """Learn the sample rate from the files' headers, and the level from a few recordings.
 
         Parameters
         ----------
-        X : list of path-like, or of arrays of shape (n_samples,) or (n_samples, n_channels)
-            The recordings. Integers of up to 32 bits are read as PCM.
+        X : list of sound files or waveforms
+            A file is a path, its bytes or a binary file object. A waveform is an array of shape
+            (n_samples,) or (n_samples, n_channels), whose integers are read as PCM.
         y : None
             Ignored.
 
@@ -133,26 +138,28 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             self._fit(list_recordings(X))
         return self
 
-    def _fit(self, recordings: list[Any]) -> None:
+    def _fit(self, recordings: list[Recording]) -> None:
         if self.output == "cepstrum" and self.n_mfcc >= self.n_filters:
             raise ValueError(f"n_mfcc={self.n_mfcc} must be below n_filters={self.n_filters}.")
-        lowest_rate = min(self._rates(recordings))
-        self.sample_rate_ = self.sample_rate or lowest_rate
+        lowest_rate = min(map(self._rate_of, recordings))
+        self.sample_rate_, self._exact_steps = self.sample_rate or lowest_rate, True
         self.filters_ = self._design_filters(min(lowest_rate, self.sample_rate_) / 2)
         self._measure_level(recordings)
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: SequencesLike, y: object = None) -> SequenceList:
         """Call ``fit``, then ``transform``. ``X`` may be an iterator, such as ``Path.glob``'s."""
         recordings = list_recordings(X)
-        return self.fit(recordings).transform(recordings)
+        with all_or_nothing(self):
+            self._fit(recordings)
+            return self._transform(recordings)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: SequencesLike) -> SequenceList:
         """Compute each recording's frames.
 
         Parameters
         ----------
-        X : list of path-like, or of arrays of shape (n_samples,) or (n_samples, n_channels)
-            The recordings. Arrays must be at ``sample_rate``.
+        X : list of sound files or waveforms
+            As for ``fit``. Waveforms must be at ``sample_rate_``, and in the units of training.
 
         Returns
         -------
@@ -160,17 +167,19 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             A clip shorter than a frame is padded with silence and gives one frame.
         """
         check_is_fitted(self)
-        analyser, outputs = _Analyser(self, self.noise_floor_), []
-        for index, item in enumerate(list_recordings(X)):
-            name = describe(item, index)
-            if not is_path(item):
-                self._rate_of_arrays()
-            samples, rate = read_recording(item, name, self.sample_rate_)
-            self._check_rate(rate, name)
-            outputs.append(analyser.features(analyser.pad(samples)))
+        return self._transform(list_recordings(X))
+
+    def _transform(self, recordings: list[Recording]) -> SequenceList:
+        analyser, outputs = self._analyser(self.noise_floor_), []
+        for recording in recordings:
+            samples, rate = recording.read(self.sample_rate_)
+            self._check_rate(rate, recording.name)
+            self._check_units(samples, recording)
+            samples = analyser.framing.pad(samples)
+            outputs.append(analyser.features(samples, analyser.framing.starts(0, len(samples))))
         return self._to_pandas(outputs) if self._wants_pandas() else SequenceList(outputs)
 
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
+    def get_feature_names_out(self, input_features: None = None) -> Array:
         """Name the columns: ``log_energy``, then ``c1``, ``c2``, ... or ``mel1``, ``mel2``, ...
 
         Parameters
@@ -193,15 +202,9 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         tags.input_tags.one_d_array = tags.input_tags.string = True
         return tags
 
-    def _rates(self, recordings: list[Any]) -> Iterator[float]:
-        for index, item in enumerate(recordings):
-            if is_path(item):
-                with open_audio(item, describe(item, index)) as file:
-                    yield file.samplerate
-            else:
-                yield self._rate_of_arrays()
-
-    def _rate_of_arrays(self) -> float:
+    def _rate_of(self, recording: Recording) -> float:
+        if recording.file is not None:
+            return sample_rate(recording.file, recording.name)
         if self.sample_rate is None:
             raise ValueError(
                 "A bare array does not say how fast it was sampled. Give MFCC a sample_rate, "
@@ -217,17 +220,52 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
                 f"with MFCC(sample_rate={rate:g})."
             )
 
-    def _frame_sizes(self) -> tuple[int, int, int]:
-        """A frame's length, the step, and the length of the FFT, in samples."""
+    def _check_units(self, samples: Floats, recording: Recording) -> None:
+        """Refuse samples on another scale than in training, which would shift every energy."""
+        peak = max(samples.max(), -samples.min())
+        self._check_not_too_large(peak, recording.name)
+        is_int32 = getattr(recording.waveform, "dtype", None) == np.int32
+        is_16_bit_in_int32 = is_int32 and 0 < peak <= _PCM_STEP / 2 < self._peak / 16
+        is_fraction = _OTHER_UNITS * peak < self._peak and 0 < peak < 1 < self._peak / _FULL_SCALE
+        if is_16_bit_in_int32 or is_fraction:
+            raise ValueError(self._other_units(peak, recording.name))
+        if is_int32 and 0 < peak <= 2.0**-8 < self._peak / 16:  # 24-bit values, or near silence
+            warnings.warn(self._other_units(peak, recording.name), stacklevel=4)
+
+    def _check_not_too_large(self, peak: float, name: str) -> None:
+        is_beyond_full_scale = self._peak <= _FULL_SCALE < peak / 16
+        is_over_16_bit_in_int32 = self._peak <= _PCM_STEP / 2 and peak > _OTHER_UNITS * self._peak
+        if self._peak and (is_beyond_full_scale or is_over_16_bit_in_int32):
+            raise ValueError(self._other_units(peak, name))
+
+    def _other_units(self, peak: float, name: str) -> str:
+        return (
+            f"{name} seems to be on another scale than the training recordings: it peaks at "
+            f"{peak:.3g} and they at {self._peak:.3g}, where files and integer types span ±1. "
+            "Give 16-bit samples as numpy.int16, or divide them by 32768."
+        )
+
+    def _framing(self) -> Framing:
         length = round(self.frame_length * self.sample_rate_)
-        step = round(self.frame_step * self.sample_rate_)
+        # Release 0.1 rounded the step to whole samples, and its models keep their frames.
+        step = round(self.frame_step * self.sample_rate_, 9 if self._exact_steps else 0)
         if not (2 <= length <= _MAX_FRAME_SAMPLES and 1 <= step <= 100 * length):
             raise ValueError(
                 f"frame_length and frame_step are in seconds, and at {self.sample_rate_:g} Hz they "
-                f"come to {length} and {step} samples. A frame takes 2 to {_MAX_FRAME_SAMPLES}, "
+                f"come to {length} and {step:g} samples. A frame takes 2 to {_MAX_FRAME_SAMPLES}, "
                 "and a step from one sample to 100 frames."
             )
-        return length, step, 1 << (length - 1).bit_length()
+        return Framing(length, step, 1 << (length - 1).bit_length())
+
+    def _analyser(self, noise_floor: float) -> Analyser:
+        return Analyser(
+            self._framing(),
+            self.filters_,
+            preemphasis=self.preemphasis,
+            noise_floor=noise_floor,
+            n_mfcc=self.n_mfcc if self.output == "cepstrum" else None,
+            energy=self.energy,
+        )
 
     def _design_filters(self, nyquist: float) -> Floats:
         fmax = self.fmax or _PASSBAND * nyquist
@@ -236,7 +274,7 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
                 f"fmin={self.fmin:g} must be below fmax={fmax:g}, and fmax at most {nyquist:g} Hz, "
                 "which is half of the lowest sample rate."
             )
-        *_, n_fft = self._frame_sizes()
+        n_fft = self._framing().n_fft
         # Kaldi ends the process on a filter that covers no frequency, so look first.
         low, high = np.log1p(np.array([self.fmin, fmax]) / 700)
         edges = 700 * np.expm1(np.linspace(low, high, self.n_filters + 2))
@@ -253,23 +291,23 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
         framing.frame_length_ms = 1000 * (n_fft - 0.25) / self.sample_rate_  # rounded up again
         return np.array(kaldi.MelBanks(bank, framing, 1.0).get_matrix(), dtype=float)
 
-    def _measure_level(self, recordings: list[Any]) -> None:
+    def _measure_level(self, recordings: list[Recording]) -> None:
         """Set the noise floor and the bandwidth, from recordings spread evenly over the set."""
-        analyser = _Analyser(self, noise_floor=0.0)
-        peak, loudest = 0.0, np.zeros(self.filters_.shape[1])
+        analyser = self._analyser(noise_floor=0.0)
+        framing, peak, loudest = analyser.framing, 0.0, np.zeros(self.filters_.shape[1])
         for index in np.unique(np.linspace(0, len(recordings) - 1, _PROBED_RECORDINGS, dtype=int)):
-            item = recordings[index]
-            samples = analyser.pad(
-                read_recording(item, describe(item, index), self.sample_rate_)[0]
-            )
-            blocks = [power.mean(axis=0) for _, power in analyser.spectra(samples)]
+            samples = framing.pad(recordings[index].read(self.sample_rate_)[0])
+            starts = framing.starts(0, len(samples))
+            starts = starts[:: 1 + len(starts) // _PROBED_FRAMES]
+            power = sum(power.sum(axis=0) for _, power in analyser.spectra(samples, starts))
             peak = max(peak, np.abs(samples).max())
-            loudest = np.maximum(loudest, np.mean(blocks, axis=0))
+            loudest = np.maximum(loudest, power / len(starts))
+        self._peak = float(peak)
         self.noise_floor_ = min(_PCM_STEP, float(peak) / 1024) or _PCM_STEP
         is_heard = loudest > 10 * self.noise_floor_**2 * analyser.white_noise
         is_heard &= loudest > 1e-4 * loudest.max()  # weaker still may be the window's leakage
         top = np.flatnonzero(is_heard & self.filters_.any(axis=0)).max(initial=0)
-        self.bandwidth_ = float(top * self.sample_rate_ / analyser.n_fft)
+        self.bandwidth_ = float(top * self.sample_rate_ / framing.n_fft)
 
     def _stage(self, rate: float | None = None) -> Stage:
         resampler = None
@@ -280,70 +318,24 @@ class MFCC(SequenceOutputMixin, BaseEstimator):
             resampler = require("soxr", "audio").ResampleStream(
                 rate, self.sample_rate_, 1, "float64"
             )
-        analyser = _Analyser(self, self.noise_floor_)
-        held = np.empty(0)
-        n_seen = n_framed = 0  # samples so far, and where the next frame starts
+        analyser = self._analyser(self.noise_floor_)
+        framing, downmix = analyser.framing, Downmix(min_samples=analyser.framing.length)
+        held = np.empty(0)  # the latest samples, from the next frame's start on
+        n_samples = n_frames = 0
 
         def transform(frames: Floats, last: bool) -> Floats:
-            nonlocal held, n_seen, n_framed
+            nonlocal held, n_samples, n_frames
+            self._check_not_too_large(np.abs(frames).max(initial=0), "The chunk")
+            samples = downmix(frames, last)
             if resampler is not None:
-                frames = resampler.resample_chunk(frames, last)
-            held = np.concatenate([held, frames[max(n_framed - n_seen, 0) :]])
-            n_seen += len(frames)
-            output = analyser.features(
-                analyser.pad(held) if last and n_seen and not n_framed else held
-            )
-            n_framed += len(output) * analyser.step
-            held = held[len(output) * analyser.step :]
+                samples = resampler.resample_chunk(samples, last)
+            if last and 0 < n_samples + len(samples) < framing.length:
+                samples = np.pad(samples, (0, framing.length - n_samples - len(samples)))
+            held, n_samples = np.concatenate([held, samples]), n_samples + len(samples)
+            starts, first_held = framing.starts(n_frames, n_samples), n_samples - len(held)
+            output = analyser.features(held, starts - first_held)
+            n_frames += len(starts)
+            held = held[framing.start(np.array(n_frames)) - first_held :]
             return output
 
         return transform
-
-
-class _Analyser:
-    """The arithmetic of a fitted ``MFCC``, with its constants worked out once."""
-
-    def __init__(self, mfcc: MFCC, noise_floor: float) -> None:
-        self.length, self.step, self.n_fft = mfcc._frame_sizes()
-        self.preemphasis = mfcc.preemphasis
-        self.window = np.hamming(self.length)
-        self.filters = np.ascontiguousarray(mfcc.filters_.T)
-        angles = 2 * np.pi * fft.rfftfreq(self.n_fft)
-        emphasis = np.abs(1 - self.preemphasis * np.exp(1j * angles)) ** 2
-        self.white_noise = emphasis * (self.window @ self.window)  # its spectrum at unit variance
-        self.floor = noise_floor**2 * np.append(self.length, self.white_noise @ self.filters)
-        # One product takes the logs of (energy, filters) to the output's columns.
-        self.basis = np.eye(1 + mfcc.n_filters)
-        if mfcc.output == "cepstrum":
-            cosines = fft.dct(self.basis[:, 1:], norm="ortho")
-            self.basis = np.hstack([self.basis[:, :1], cosines[:, 1 : mfcc.n_mfcc + 1]])
-        if not mfcc.energy:
-            self.basis = self.basis[:, 1:]
-
-    def pad(self, samples: Floats) -> Floats:
-        missing = self.length - len(samples)
-        return np.pad(samples, (0, missing)) if missing > 0 else samples
-
-    def spectra(self, samples: Floats) -> Iterator[tuple[Floats, Floats]]:
-        """Yield the whole frames' energies and power spectra, a block of frames at a time."""
-        if len(samples) < self.length:
-            return
-        windows = sliding_window_view(samples, self.length)[:: self.step]
-        block = max(1, _SAMPLES_PER_BLOCK // self.n_fft)
-        for start in range(0, len(windows), block):
-            frames = windows[start : start + block]
-            frames = frames - frames.mean(axis=1, keepdims=True)
-            energy = np.vecdot(frames, frames)
-            frames[:, 1:] -= self.preemphasis * frames[:, :-1]
-            frames[:, 0] *= 1 - self.preemphasis
-            frames *= self.window
-            spectrum = fft.rfft(frames, self.n_fft)
-            yield energy, spectrum.real**2 + spectrum.imag**2
-
-    def features(self, samples: Floats) -> Floats:
-        """Return the features of every whole frame, (n_frames, n_features_out)."""
-        blocks = [np.empty((0, self.basis.shape[1]))]
-        for energy, power in self.spectra(samples):
-            bands = np.column_stack([energy, power @ self.filters])
-            blocks.append(np.log(bands + self.floor) @ self.basis)
-        return np.concatenate(blocks)

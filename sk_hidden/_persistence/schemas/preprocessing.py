@@ -2,7 +2,7 @@
 
 from sklearn.base import BaseEstimator
 
-from ..._utils.schema import Schema, floats, instance, integer, number
+from ..._utils.schema import Schema, flag, floats, instance, integer, number
 from ...preprocessing import MFCC, Deltas, FrameWise, Interpolate, SequenceScaler, TrimSilence
 from .shared import INPUT
 
@@ -35,7 +35,9 @@ Schema(
         "filters": floats("n_filters", "n_bins").at("filters_"),
         "noise_floor": number.at("noise_floor_"),
         "bandwidth": number.at("bandwidth_"),
+        "peak": number.at("_peak").default(0.0),
+        "exact_steps": flag.at("_exact_steps").default(False),
     },
     role="estimator",
-    sizes=lambda mfcc: {"n_filters": mfcc.n_filters, "n_bins": mfcc._frame_sizes()[2] // 2 + 1},
+    sizes=lambda mfcc: {"n_filters": mfcc.n_filters, "n_bins": mfcc._framing().n_fft // 2 + 1},
 )
