@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tarfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -43,8 +44,7 @@ def fetch(corpus: Corpus, cache: str | os.PathLike[str] | None) -> Path:
         archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
         try:
             pooch.HTTPDownloader(progressbar=True)(corpus.url, archive, None)
-            with tarfile.open(archive) as tar:
-                tar.extractall(unpacked, filter="data")
+            _unpack(archive, unpacked)
             (root,) = unpacked.iterdir()
             if digest_samples(root.glob(corpus.recordings)) != corpus.digest:
                 raise ValueError("its recordings are not the expected ones")
@@ -59,3 +59,19 @@ def fetch(corpus: Corpus, cache: str | os.PathLike[str] | None) -> Path:
             if not folder.is_dir():  # otherwise another process got there first
                 raise
     return folder
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Write out plain files only, and none outside ``folder``.
+
+    ``extractall(filter="data")`` would do as much, but Python has it only from 3.11.4 on.
+    """
+    with tarfile.open(archive) as tar:
+        for member in tar:
+            target = (folder / member.name).resolve()
+            if not target.is_relative_to(folder.resolve()):
+                raise ValueError(f"it holds a file outside its folder, {member.name}")
+            if member.isfile() and (content := tar.extractfile(member)):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file)

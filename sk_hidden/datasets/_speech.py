@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from .._utils.sklearn import validate_params
+from .._utils.typing import Array
 from ._base import LOADER_CONSTRAINTS, select_split
 from ._download import Corpus, fetch
 
@@ -49,7 +50,7 @@ _CONSTRAINTS = {
 @validate_params(_CONSTRAINTS, prefer_skip_nested_validation=True)
 def load_fsdd(
     path: Folder = None, *, split: str | None = None, return_X_y: bool = False, cache: Folder = None
-) -> Any:
+) -> Bunch | tuple[list[str], Array]:
     """Load the Free Spoken Digit Dataset: 3,000 recordings of single digits.
 
     It is by Zohar Jackson and contributors, under CC BY-SA 4.0.
@@ -91,7 +92,7 @@ def load_fsdd(
 @validate_params(_CONSTRAINTS, prefer_skip_nested_validation=True)
 def load_an4(
     path: Folder = None, *, split: str | None = None, return_X_y: bool = False, cache: Folder = None
-) -> Any:
+) -> Bunch | tuple[list[str], list[list[str]]]:
     """Load Carnegie Mellon University's AN4: 1,078 utterances with their transcripts.
 
     Parameters

@@ -1,12 +1,13 @@
 """Sequences drawn from a known model."""
 
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state
 
 from .._utils.sklearn import Interval, StrOptions, validate_params
+from .._utils.typing import Floats, Integers, Seed
 from ..trellis._topology import Topology
 
 _POSITIVE = Interval(Integral, 1, None, closed="left")
@@ -37,11 +38,11 @@ def make_sequences(
     length: int | tuple[int, int] = (20, 40),
     topology: str = "linear",
     separation: float = 2.0,
-    lag: Any = 1,
-    correlation: Any = 0.0,
+    lag: ArrayLike = 1,
+    correlation: ArrayLike = 0.0,
     return_X_y: bool = True,
-    random_state: Any = None,
-) -> Any:
+    random_state: Seed = None,
+) -> Bunch | tuple[list[Floats], Integers]:
     """Draw labelled sequences from a random Partly-Hidden Markov Model for each class.
 
     In state ``s``, a frame is ``means[s] + correlation * (x[t - lag] - means[s])`` plus

@@ -1,12 +1,13 @@
 """The one data set that comes with the package."""
 
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from .._data.sequences import split_sequences
 from .._utils.sklearn import validate_params
+from .._utils.typing import Array
 from ._base import LOADER_CONSTRAINTS, select_split
 
 _DESCRIPTION = """\
@@ -22,7 +23,9 @@ passing-through regions. Pattern Recognition Letters 20(11-13), 1103-1111.
 
 
 @validate_params(LOADER_CONSTRAINTS, prefer_skip_nested_validation=True)
-def load_japanese_vowels(*, split: str | None = None, return_X_y: bool = False) -> Any:
+def load_japanese_vowels(
+    *, split: str | None = None, return_X_y: bool = False
+) -> Bunch | tuple[list[Array], Array]:
     """Load 640 short utterances by nine speakers. Nothing is downloaded.
 
     Kudo, Toyama and Shimbo recorded and labelled them; ``DESCR`` has the citation.

@@ -48,6 +48,19 @@ def test_refusals(folder):
 
 def test_a_class_with_no_audio_suffix_is_reported(folder):
     (folder / "maybe").mkdir()
-    (folder / "maybe/ann_1.mp4").touch()
-    with pytest.warns(UserWarning, match=r"\['maybe'\].*ann_1\.mp4"):
+    (folder / "maybe/ann_1.m4v").touch()
+    with pytest.warns(UserWarning, match=r"\['maybe'\].*ann_1\.m4v"):
         load_audio_folder(folder)
+
+
+def test_labels_from_the_names(tmp_path):
+    for name in ["7_ann_1.m4a", "cafe\u0301_bob_1.webm", "old/caf\u00e9_ann_2.wav", "notes.txt"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    found = load_audio_folder(tmp_path, labels="^[^_]+", groups="_(.+)_")
+    assert found.target.tolist() == ["7", "caf\u00e9", "caf\u00e9"]
+    assert found.groups.tolist() == ["ann", "bob", "ann"]
+    with pytest.raises(ValueError, match=r"no label .*bob_1"):
+        load_audio_folder(tmp_path, labels=r"^\d")
+    with pytest.raises(ValueError, match="not a regular expression"):
+        load_audio_folder(tmp_path, labels="*_")

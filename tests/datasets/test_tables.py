@@ -3,6 +3,8 @@ from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -95,7 +97,8 @@ def test_the_label_is_never_a_feature(log):
 
 def test_rows_with_the_same_time_keep_their_order():
     table = pd.DataFrame({"t": [1, 0] * 50, "x": range(100)})
-    X, y, _ = from_dataframe(table, None, time="t")
+    with pytest.warns(UserWarning, match="lie apart"):
+        X, y, _ = from_dataframe(table, None, time="t")
     assert values(X) == [[*range(1, 100, 2), *range(0, 100, 2)]]
     assert y is None
 
@@ -177,3 +180,169 @@ def test_rounded_times_make_no_gaps(origin, dtype):
 def test_an_infinite_time_is_refused():
     with pytest.raises(ValueError, match="'t' holds infinity"):
         from_dataframe(pd.DataFrame({"t": [0, np.inf, 2], "x": 0}), None, time="t")
+
+
+def clocked(times, **columns):
+    return pd.DataFrame({"t": times, "x": range(len(times)), **columns})
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [*range(50), *range(30)],
+        [*range(0, 500, 10), *range(203, 900, 10)],
+        [*range(0, 500, 10), *range(5, 500, 50)],
+        [*range(30, 0, -1), *range(40, 10, -1)],
+        np.repeat([*range(9), *range(5)], 4),
+    ],
+    ids=["from zero", "in part", "slower", "newest first", "coarse"],
+)
+def test_two_runs_are_not_interleaved(times):
+    with pytest.raises(ValueError, match="'t' goes back in row"):
+        from_dataframe(clocked(times), None, time="t")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_one_run_out_of_order_is_sorted(seed):
+    rng = np.random.default_rng(seed)
+    table = clocked(np.arange(600) * 20 + rng.integers(-2, 3, 600))
+    late = (np.arange(600) + rng.exponential(5, 600) * (rng.random(600) < 0.1)).argsort()
+    files = rng.permutation(np.arange(600).reshape(12, -1)).ravel()
+    for rows in (late, files, rng.permutation(600), late[::-1]):
+        assert values(from_dataframe(table.iloc[rows], None, time="t")[0]) == [list(range(600))]
+
+
+def test_only_the_recordings_that_run_backwards_are_turned():
+    table = clocked([5, 5, 6, 6, 6, 6, 5, 5], take=list("aaaabbbb"))
+    assert values(from_dataframe(table, "take", time="t")[0]) == [[0, 1, 2, 3], [7, 6, 5, 4]]
+
+
+def test_an_id_that_comes_back_is_not_merged():
+    with pytest.raises(ValueError, match="take=1 comes back in row 10"):
+        from_dataframe(pd.DataFrame({"take": np.repeat([1, 2, 1, 2], 5), "x": 0.0}), "take")
+    devices = pd.DataFrame({"take": [1, 2] * 3, "x": range(6)})
+    assert values(from_dataframe(devices, "take")[0]) == [[0, 2, 4], [1, 3, 5]]
+
+
+@pytest.mark.parametrize("kinds", [[1, 2, 3], list("xyz")])
+def test_rows_of_kinds_sorted_by_time(kinds):
+    table = clocked(np.arange(8).repeat(3), axis=kinds * 8).drop(index=7)
+    with pytest.raises(ValueError, match=r"pivot.*'axis'"):
+        from_dataframe(table, None, time="t", features=["x"])
+
+
+COUNTERS = {
+    "n": np.arange(120),
+    "within": np.arange(120) % 30,
+    "wrapping": np.arange(120) % 16,
+    "jittered": 1.7e9 + np.arange(120) / 50 + np.random.default_rng(0).normal(0, 1e-3, 120),
+    "events": np.random.default_rng(0).exponential(1, 120).cumsum(),
+    "Time (s)": np.arange(120) % 30 // 10,
+}
+
+
+@pytest.mark.parametrize("name", COUNTERS)
+def test_a_counter_is_a_feature_only_if_named(name):
+    noise = np.random.default_rng(0).normal(size=120)
+    table = pd.DataFrame({"take": np.arange(120) // 30, "x": noise, name: COUNTERS[name]})
+    with pytest.raises(ValueError, match="counter or a clock"):
+        from_dataframe(table, "take")
+    assert list(from_dataframe(table, "take", features=["x", name])[0][0]) == ["x", name]
+
+
+def test_readings_are_not_taken_for_counters():
+    rng, steps = np.random.default_rng(0), np.arange(120)
+    readings = {
+        "walk": rng.normal(size=120).cumsum(),
+        "wave": np.sin(steps / 5),
+        "switch": steps > 70,
+        "constant": 1.0,
+        "reaction_time": rng.random(120),
+        "dead": np.nan,
+    }
+    X, _, _ = from_dataframe(pd.DataFrame({"take": steps // 30, **readings}), "take")
+    assert list(X[0]) == list(readings)
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        "%d/%m/%Y %H:%M:%S",
+        "%m/%d/%Y %I:%M:%S %p",
+        "%d.%m.%Y %H:%M:%S.%f",
+        "%Y/%m/%d %H:%M:%S",
+        "%d-%b-%Y %H:%M:%S",
+        "%B %d, %Y %I:%M:%S %p",
+        "%a, %d %b %Y %H:%M:%S +0100",
+        "%a %b %d %H:%M:%S %Y",
+    ],
+)
+def test_dates_with_one_reading(format):
+    dates = pd.date_range("2024-04-27", periods=30, freq="7h")
+    table = clocked(dates.strftime(format)).sample(frac=1, random_state=0)
+    X, _, _ = from_dataframe(table, None, time="t", max_interval=timedelta(hours=7))
+    assert values(X) == [list(range(30))]
+
+
+@pytest.mark.parametrize("times", [["10:00:00.5", "9:59:59"], ["10", "9.5"]])
+def test_other_times_as_text(times):
+    assert values(from_dataframe(clocked(times), None, time="t")[0]) == [[1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("times", "message"),
+    [
+        (["01/02/2024", "02/01/2024"], "day or the month first"),
+        (["13/02/2024", "02/13/2024"], "day or the month first"),
+        (["05 Mar 24", "06 Mar 24"], "only one reading"),
+        (["5 Mar 2024", "soon"], "'soon'"),
+        (["23:59:59", "00:00:00"], "midnight"),
+    ],
+)
+def test_times_with_no_single_reading(times, message):
+    with pytest.raises(ValueError, match=message):
+        from_dataframe(clocked(times), None, time="t")
+
+
+def test_text_is_a_feature_if_named(log):
+    log = log.assign(key=["a ", None, *"bcabcab"], code=pd.Categorical([7, 8, 9] * 3))
+    X, _, _ = from_dataframe(log, "file", features=["key", "code", "x"])
+    assert X[0]["key"].fillna("-").tolist() == list("a-bcabc")
+    assert (X[0]["code"].dtype, X[0]["x"].dtype) == ("category", float)
+    with pytest.raises(ValueError, match="'x' holds '0,5'"):
+        from_dataframe(log.assign(x=[f"{n},5" for n in range(9)]), "file", features=["x"])
+
+
+def test_labels_by_frame(log):
+    log.loc[1, "move"] = None
+    X, y, _ = from_dataframe(log, "file", label="move", label_by_frame=True)
+    assert [labels.tolist() for labels in y] == [["u", None, *"uuddu"], ["u", "u"]]
+    X, y, _ = from_dataframe(
+        log[:7], None, label="move", features="x", label_by_frame=True, window=3
+    )
+    assert (values(X)[1], y[1].tolist()) == ([3, 4, 5], list("udd"))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"time": ["x"]},
+        {"label": np.zeros(9)},
+        {"group": pd.Series(range(9))},
+        {"features": [["x"]]},
+        {"features": 3},
+        {"id": np.arange(9)},
+        {"label": "lists"},
+        {"features": ["lists"]},
+    ],
+)
+def test_a_wrong_column_argument_is_explained(log, arguments):
+    log["lists"] = [[1, 2]] * 9
+    with pytest.raises(ValueError, match=r"column's name|has no column|holds lists"):
+        from_dataframe(log, **{"id": "file", "features": ["x"], **arguments})
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
+def test_other_libraries_tables(log, convert):
+    X, _, _ = from_dataframe(convert(log), ("file",), features=pd.Index(["x"]))
+    assert values(X) == [list(range(7)), [7, 8]]

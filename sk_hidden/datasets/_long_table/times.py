@@ -1,0 +1,111 @@
+"""Reading a column of times, and finding the gaps in it."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from ..._utils.extras import require
+from ..._utils.typing import Array, Booleans, Floats
+
+if TYPE_CHECKING:
+    from pandas import Series
+
+_GAP = 1.5  # times the usual step: half-way to one lost row
+_TIME_OF_DAY = r"\d{1,3}:\d\d:\d\d(?:\.\d+)?"
+_DURATION = r"\d+ days? " + _TIME_OF_DAY
+_YEAR_LAST = r"^(\d\d?)[-./](\d\d?)[-./](\d{4})\b,?"
+_YEAR_FIRST = r"\d{4}[-./]\d\d?[-./]\d\d?\b.*"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_MONTH_BY_NAME = rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+.:\d])\d{{4}}\b|.*{_MONTH}\w*-\d{{4}}\b).*"
+
+
+class Clock(NamedTuple):
+    """A column of times, as numbers."""
+
+    ticks: Array  # (n_rows,): integers unless the column had fractions, so that order is exact
+    ticks_per_second: float | None  # None for plain numbers, whose unit is unknown
+
+
+def read_clock(column: Series) -> Clock:
+    """Read numbers, dates, durations, or text that can only mean one of them."""
+    column = column.infer_objects()
+    if column.dtype.kind not in "iufmM":
+        column = _parse(column.astype(str).astype(object))
+    if column.dtype.kind in "mM":
+        return Clock((column - column.min()).to_numpy(dtype="m8[ns]").astype(np.int64), 1e9)
+    if column.dtype.kind != "f":
+        return Clock(column.to_numpy(dtype=np.int64), None)
+    if np.isinf(column).any():
+        raise ValueError(f"Column {column.name!r} holds infinity, which is not a time.")
+    return Clock(column.to_numpy(dtype=getattr(column.dtype, "numpy_dtype", None)), None)
+
+
+def _parse(text: Series) -> Series:
+    pandas, first = require("pandas", "pandas"), text.iloc[:1]
+    if pandas.to_numeric(first, errors="coerce").notna().all():
+        times = pandas.to_numeric(text, errors="coerce")
+    elif first.str.fullmatch(f"{_TIME_OF_DAY}|{_DURATION}").all():
+        times = pandas.to_timedelta(text, errors="coerce")
+        if (times.diff().abs() > timedelta(hours=23)).any() and times.max() < timedelta(days=1):
+            raise ValueError(f"Column {text.name!r} passes midnight. Add the date to its times.")
+    else:
+        times = _parse_dates(_year_first(text))
+    if times.isna().any():
+        raise _unreadable(text, times.isna(), "is not a number, nor a time with only one reading")
+    return times
+
+
+def _parse_dates(text: Series) -> Series:
+    pandas = require("pandas", "pandas")
+    dates = pandas.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
+    if dates.notna().all():
+        return dates
+    text = text.where(text.str.fullmatch(_YEAR_FIRST) | text.str.fullmatch(_MONTH_BY_NAME))
+    if text.isna().any():
+        return text
+    # One format for all rows is many times as fast, where there is one.
+    for format in (pandas.tseries.api.guess_datetime_format(text.iloc[0]), "mixed"):
+        dates = pandas.to_datetime(text, format=format or "mixed", utc=True, errors="coerce")
+        if dates.notna().all():
+            break
+    return dates
+
+
+def _year_first(text: Series) -> Series:
+    """Rewrite dates such as 25/03/2024, if some row shows which number is the day."""
+    if not text.iloc[:1].str.match(_YEAR_LAST).all():
+        return text
+    numbers = text.str.slice(0, 10).drop_duplicates().str.extract(_YEAR_LAST).dropna().astype(int)
+    day_first, month_first = (numbers[[0, 1]] > 12).any()
+    if day_first == month_first and (numbers[0] != numbers[1]).any():
+        raise _unreadable(text, text.notna(), "could have the day or the month first")
+    return text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+
+
+def _unreadable(text: Series, is_faulty: Series, problem: str) -> ValueError:
+    return ValueError(
+        f"Column {text.name!r} holds {text[is_faulty].iloc[0]!r}, which {problem}. Convert the "
+        "column with pandas.to_datetime(column, format=...), to_timedelta or to_numeric."
+    )
+
+
+def find_gaps(
+    clock: Clock, opens: Booleans, max_interval: float | timedelta | None
+) -> tuple[Booleans, Floats]:
+    """Mark each row that follows a gap in its recording, and give every row's interval."""
+    ticks = clock.ticks.astype(float) if clock.ticks.dtype.kind == "f" else clock.ticks
+    intervals = np.diff(ticks, prepend=ticks[0]) / (clock.ticks_per_second or 1.0)
+    if max_interval is None:
+        steps = require("pandas", "pandas").Series(intervals).where((intervals > 0) & ~opens)
+        limit = _GAP * steps.groupby(opens.cumsum()).transform("median").to_numpy()
+    else:
+        limit = (
+            max_interval.total_seconds() if isinstance(max_interval, timedelta) else max_interval
+        )
+        # 0.8 - 0.7 is no more than 0.1, nor is it when both are counted from 1970.
+        rounding = np.spacing(abs(clock.ticks).max()) if clock.ticks.dtype.kind == "f" else 0.0
+        limit = limit * (1 + 1e-9) + float(rounding)
+    return (intervals > limit) & ~opens, intervals
