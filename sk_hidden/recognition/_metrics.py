@@ -1,18 +1,17 @@
 """Word error rate."""
 
-from typing import Any
-
 from .._utils.extras import require
-from .language._text import Word, as_transcripts
+from .language._text import Transcripts, Word, read_utterances
 
 
-def word_error_rate(y_true: Any, y_pred: Any) -> float:
+def word_error_rate(y_true: Transcripts, y_pred: Transcripts) -> float:
     """Count substitutions, deletions and insertions, for each word said. Needs ``speech`` extra.
 
     Parameters
     ----------
     y_true, y_pred : list of transcripts
-        What was said and what was heard, each a list of words or a string.
+        What was said and what was heard, each a list of words or a string. If the lines of both
+        carry Sphinx's or Kaldi's utterance ids, the same in each, they are paired by id.
 
     Returns
     -------
@@ -25,7 +24,10 @@ def word_error_rate(y_true: Any, y_pred: Any) -> float:
     >>> word_error_rate(["turn left now", "stop"], ["turn right now", "stop it"])
     0.5
     """
-    said, heard = as_transcripts(y_true), as_transcripts(y_pred)
+    (said, said_ids), (heard, heard_ids) = read_utterances(y_true), read_utterances(y_pred)
+    if said_ids and heard_ids and said_ids != heard_ids and sorted(said_ids) == sorted(heard_ids):
+        by_id = dict(zip(heard_ids, heard, strict=True))
+        heard = [by_id[name] for name in said_ids]
     if len(said) != len(heard):
         raise ValueError(f"There are {len(said)} transcripts for {len(heard)} utterances.")
     if not any(said):

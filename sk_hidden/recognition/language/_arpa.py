@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ..._utils.text_files import Path, malformed, numbered_lines, open_text
 from ..._utils.typing import Integers
-from ._text import Path, Word, malformed, numbered_lines, open_text
+from ._text import Word
 from ._trie import ROOT, Level
 
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)")

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Mapping
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
-from ._text import Path, Word, malformed, numbered_lines
+from ..._utils.text_files import Path
+from ._lexicon_files import read_entries
+from ._text import Word, composed
 
 Pronunciation = tuple[str, ...]
-
-_COMMENT = re.compile(r"^(;;|##|#$|#\s).*|\s#(\s.*|$)")  # "#HASH-MARK" is a word
-_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
-_NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+Spelling = str | Iterable[str | Iterable[Word]]  # one pronunciation, or a list of them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,25 +36,29 @@ class Lexicon:
     ['IH', 'IY', 'OW', 'R', 'T', 'UW', 'Z']
     """
 
-    pronunciations: Mapping[Word, Any]
+    pronunciations: Mapping[Word, tuple[Pronunciation, ...]]
 
-    def __post_init__(self) -> None:
-        tidy = {word: _alternatives(word, given) for word, given in self.pronunciations.items()}
+    def __init__(self, pronunciations: Mapping[Word, Spelling]) -> None:
+        tidy: dict[Word, tuple[Pronunciation, ...]] = {}
+        for word, given in pronunciations.items():
+            word, found = composed(word), _alternatives(word, given)
+            tidy[word] = tuple(dict.fromkeys(tidy[word] + found)) if word in tidy else found
         object.__setattr__(self, "pronunciations", tidy)
 
     @classmethod
     def from_file(
         cls, path: Path, *, strip_stress: bool = False, encoding: str = "utf-8"
     ) -> Lexicon:
-        """Read a CMUdict, Sphinx or Kaldi dictionary: on each line a word, then its phones.
+        """Read a dictionary of CMUdict, Sphinx, Kaldi or the Montreal Forced Aligner.
 
-        An alternative is written ``WORD(2)``, or by repeating the word. Comments are skipped,
-        and so are the probabilities in Kaldi's ``lexiconp.txt``. Case is kept.
+        Each line has a word, then its phones. An alternative is written ``WORD(2)``, or by
+        repeating the word. Where a tab ends each word, a word may hold spaces. Comments,
+        probabilities before the phones, and Kaldi's ``#1`` after them are skipped. Case is kept.
 
         Parameters
         ----------
         path : str or path-like
-            The file, which is gzipped if its name ends in ``.gz``.
+            The file, which is compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
         strip_stress : bool, default=False
             Whether to read CMUdict's ``AH0``, ``AH1`` and ``AH2`` all as ``AH``.
         encoding : str, default="utf-8"
@@ -66,29 +68,11 @@ class Lexicon:
         -------
         Lexicon
         """
-        entries = [
-            (number, fields)
-            for number, line in numbered_lines(path, encoding)
-            if (fields := _COMMENT.sub("", line).split())
-        ]
-        if not entries:
-            raise malformed(path, 1, "the lexicon has no words.")
-        # Phones may be numbered too, so a column is a probability only if it is one throughout.
-        is_weighted = all(len(fields) > 1 and _is_probability(fields[1]) for _, fields in entries)
-        pronunciations: dict[str, list[list[str]]] = {}
-        for number, (word, *phones) in entries:
-            phones = phones[is_weighted:]
-            if not phones:
-                raise malformed(path, number, f"{word!r} has no phones after it.")
-            if "." in phones[0] and _NUMBER.fullmatch(phones[0]):
-                problem = (
-                    f"{phones[0]} stands where a phone should. Give one probability from 0 to 1 "
-                    "on every line, or on none."
-                )
-                raise malformed(path, number, problem)
+        pronunciations: dict[Word, list[list[str]]] = {}
+        for word, phones in read_entries(path, encoding):
             if strip_stress:
                 phones = [phone.rstrip("012") or phone for phone in phones]
-            pronunciations.setdefault(_VARIANT.sub("", word), []).append(phones)
+            pronunciations.setdefault(word, []).append(phones)
         return cls(pronunciations)
 
     @property
@@ -97,10 +81,10 @@ class Lexicon:
         return sorted({phone for word in self for phones in self[word] for phone in phones})
 
     def __getitem__(self, word: Word) -> tuple[Pronunciation, ...]:
-        return self.pronunciations[word]
+        return self.pronunciations[composed(word)]
 
     def __contains__(self, word: Word) -> bool:
-        return word in self.pronunciations
+        return composed(word) in self.pronunciations
 
     def __iter__(self) -> Iterator[Word]:
         return iter(self.pronunciations)
@@ -115,24 +99,26 @@ class Lexicon:
         return self  # it never changes, and may be large
 
 
-def _alternatives(word: Word, given: Any) -> tuple[Pronunciation, ...]:
+def _alternatives(word: Word, given: Spelling) -> tuple[Pronunciation, ...]:
+    listed = [given] if isinstance(given, str) else list(given)
     alternatives = [
-        tuple(phones.split() if isinstance(phones, str) else map(str, phones))
-        for phones in ([given] if isinstance(given, str) else given)
+        tuple(_phones(phones).split()) if isinstance(phones, str) else tuple(map(_phones, phones))
+        for phones in listed
     ]
     if not alternatives or not all(alternatives):
         raise ValueError(f"The word {word!r} has no phones.")
-    if len(given) > 1 and not isinstance(given, str) and all(map(_is_lone_phone, given)):
+    if len(listed) > 1 and all(map(_is_lone_phone, listed)):
         raise ValueError(
-            f"{given!r} could be one pronunciation of {word!r} or several. Write "
-            f"{' '.join(given)!r} for one, or {[[phone] for phone in given]} for several."
+            f"{listed!r} could be one pronunciation of {word!r} or several. Write "
+            f"{' '.join(map(str, listed))!r} for one, or {[[phone] for phone in listed]} for "
+            "several."
         )
     return tuple(dict.fromkeys(alternatives))
 
 
-def _is_lone_phone(item: Any) -> bool:
+def _phones(text: object) -> str:
+    return unicodedata.normalize("NFC", str(text))
+
+
+def _is_lone_phone(item: object) -> bool:
     return isinstance(item, str) and len(item.split()) == 1
-
-
-def _is_probability(field: str) -> bool:
-    return bool(_NUMBER.fullmatch(field)) and float(field) <= 1

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
+from ..._utils.text_files import Path, numbered_lines
 from ._arpa import read_arpa, write_arpa
 from ._kneser_ney import kneser_ney
-from ._text import END, MARKS, START, Path, Word, as_transcripts, numbered_lines
+from ._text import END, MARKS, START, Transcripts, Word, as_transcripts, composed
 from ._trie import ROOT, Level, Trie, build_trie, score_words
 
 _UNKNOWN = ("<unk>", "<UNK>")
@@ -36,6 +36,11 @@ class NGramModel:
     words: tuple[Word, ...]
     levels: tuple[Level, ...]
 
+    def __post_init__(self) -> None:
+        words = tuple(map(composed, self.words))
+        if len(set(words)) == len(words):  # a model that lists both forms tells them apart
+            object.__setattr__(self, "words", words)
+
     @classmethod
     def from_arpa(cls, path: Path, *, encoding: str = "utf-8") -> NGramModel:
         """Read an ARPA file of any order.
@@ -43,7 +48,7 @@ class NGramModel:
         Parameters
         ----------
         path : str or path-like
-            The file, which is gzipped if its name ends in ``.gz``.
+            The file, which is compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
         encoding : str, default="utf-8"
             The file's encoding.
 
@@ -55,18 +60,26 @@ class NGramModel:
 
     @classmethod
     def from_text(
-        cls, sentences: Any, order: int = 3, *, vocabulary: Iterable[Word] = ()
+        cls,
+        sentences: Transcripts | Path,
+        order: int = 3,
+        *,
+        vocabulary: Iterable[Word] = (),
+        encoding: str = "utf-8",
     ) -> NGramModel:
         """Estimate a model by interpolated Kneser-Ney smoothing.
 
         Parameters
         ----------
         sentences : list or path
-            Sentences, each a list of words or a string, or a UTF-8 file with one on each line.
+            Sentences, each a list of words or a string, or a file with one on each line.
+            Sphinx's and Kaldi's utterance ids are left out.
         order : int, default=3
             The longest n-gram.
         vocabulary : iterable of words, default=()
             Words to allow even if the text lacks them, such as a :class:`Lexicon`.
+        encoding : str, default="utf-8"
+            The file's encoding.
 
         Returns
         -------
@@ -75,12 +88,12 @@ class NGramModel:
         if not isinstance(order, Integral) or not 1 <= order <= 10:
             raise ValueError(f"order must be a whole number from 1 to 10, not {order!r}.")
         if isinstance(sentences, str | os.PathLike):
-            sentences = [line for _, line in numbered_lines(sentences, "utf-8")]
-        sentences = as_transcripts(sentences)
-        if not any(sentences):
+            sentences = [line for _, line in numbered_lines(sentences, encoding)]
+        transcripts = as_transcripts(sentences)
+        if not any(transcripts):
             raise ValueError("The text has no words.")
-        text = [word for sentence in sentences for word in (START, *sentence, END)]
-        index = _index([*text, *(word for word in vocabulary if word not in MARKS)])
+        text = [word for sentence in transcripts for word in (START, *sentence, END)]
+        index = _index([*text, *(composed(word) for word in vocabulary if word not in MARKS)])
         coded = np.array([index[word] for word in text])
         return cls(tuple(index), kneser_ney(coded, len(index), index[START], order))
 
@@ -98,7 +111,7 @@ class NGramModel:
         NGramModel
         """
         # In a unigram of one sentence that says each word once, all counts are equal.
-        return cls.from_text([list(dict.fromkeys(vocabulary))], order=1)
+        return cls.from_text([[*dict.fromkeys(map(composed, vocabulary)), END]], order=1)
 
     def to_arpa(self, path: Path) -> None:
         """Write an ARPA file.
@@ -106,11 +119,13 @@ class NGramModel:
         Parameters
         ----------
         path : str or path-like
-            The file, which is gzipped if its name ends in ``.gz``.
+            The file, which is compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
         """
         write_arpa(path, self.words, self.levels)
 
-    def score(self, sentence: Any, *, start: bool = True, end: bool = True) -> float:
+    def score(
+        self, sentence: str | Iterable[Word], *, start: bool = True, end: bool = True
+    ) -> float:
         """Return a sentence's log probability, to base 10 as in ARPA files.
 
         Parameters

@@ -1,63 +1,106 @@
-"""Text files read line by line, and transcripts as users write them."""
+"""Words, and transcripts as users and other toolkits write them."""
 
-import gzip
-import os
-from collections.abc import Iterable, Iterator
-from typing import Any
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-Path = str | os.PathLike[str]
-Word = Any  # usually text, but gestures may be numbered
+from ..._utils.text_files import Path, open_text
+from ..._utils.typing import Label
+
+__all__ = ["Path", "open_text"]
+
+Word = Label  # usually text, but gestures may be numbered
+Transcripts = Iterable[str | Iterable[Word]]
 
 START, END, SILENCE = "<s>", "</s>", "<sil>"
 MARKS = (START, END, SILENCE)
+VARIANT = re.compile(r"(?<=.)\(\d+\)$")  # as in READ(2), a word's second pronunciation
+
+_FILLER = re.compile(r"<.*>|\[.*\]|\+\+.*\+\+|!SIL")
+_SPHINX_ID = re.compile(r"\(([^\s()]+)(?: -?\d+)?\)")  # its decoder adds the score
+_KALDI_ID = re.compile(r"(?=.*\d)\S{4,}|.*[^\W\d].*[-_].*\d.*")
+_FEWEST_NUMERIC_IDS = 10  # a few sentences may each begin with another year
 
 
-def open_text(path: Path, mode: str, encoding: str) -> Any:
-    opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
-    return opener(path, mode + "t", encoding=encoding, errors="surrogateescape")
+class Utterances(NamedTuple):
+    """Transcripts, and the ids that were written with them, if any."""
+
+    transcripts: list[list[Word]]
+    ids: list[str] | None
 
 
-def malformed(path: Path, line: int, problem: str) -> ValueError:
-    return ValueError(f"{os.fspath(path)}, line {line}: {problem}")
+def composed(word: Word) -> Word:
+    """Return text in Unicode's composed form, so that equal words are equal strings."""
+    return unicodedata.normalize("NFC", word) if isinstance(word, str) else word
 
 
-def numbered_lines(path: Path, encoding: str) -> Iterator[tuple[int, str]]:
-    """Yield each line that is not blank, stripped, after its number."""
-    number = 0
-    with open_text(path, "r", encoding) as file:
-        try:
-            for number, line in enumerate(file, start=1):
-                if "\0" in line or not (line.isascii() or _is_decoded(line)):
-                    problem = f"this is not {encoding} text. Save it as UTF-8, or pass encoding=."
-                    raise malformed(path, number, problem)
-                if line := line.strip(" \t\n\x1a\ufeff"):
-                    yield number, line
-        except (EOFError, gzip.BadGzipFile) as error:
-            raise malformed(path, number + 1, f"the gzip data is broken ({error}).") from error
+def is_filler(word: Word) -> bool:
+    """Whether a word stands for a noise or an unknown word, as ``<unk>`` and ``[laugh]`` do."""
+    return isinstance(word, str) and bool(_FILLER.fullmatch(word))
 
 
-def _is_decoded(line: str) -> bool:
-    return not any("\udc80" <= character <= "\udcff" for character in line)
+def as_transcripts(transcripts: Transcripts) -> list[list[Word]]:
+    """Return each transcript as a list of words, without marks or an utterance's id."""
+    return read_utterances(transcripts).transcripts
 
 
-def as_transcripts(transcripts: Iterable[Any]) -> list[list[Word]]:
-    """Return each transcript as a list of words, without Sphinx's sentence and silence marks."""
-    if isinstance(transcripts, str) or not np.iterable(transcripts):
+def read_utterances(transcripts: Transcripts) -> Utterances:
+    """Split transcripts into words and ids. Sphinx ends a line in its id; Kaldi begins with it."""
+    if isinstance(transcripts, str | Mapping) or not np.iterable(transcripts):
         raise ValueError("Give a list of transcripts, each a list of words or a string.")
-    return [_as_words(transcript, index) for index, transcript in enumerate(transcripts)]
+    given = list(transcripts)
+    lines = [_as_words(transcript, index) for index, transcript in enumerate(given)]
+    endings = list(map(_sphinx_ending, lines))
+    ids = [name for name, _ in endings]
+    # A last word in parentheses may be a remark, such as (laughs), unless all lines have one.
+    has_ids = all(ids) and (len(set(ids)) == len(ids) > 1 or not any(map(str.isalpha, ids)))
+    for line, (_, n_words) in zip(lines, endings, strict=True):
+        if has_ids or line[n_words - 1 : n_words] == [END]:
+            line[:] = [_without_variant(word) for word in line[:n_words]]
+    if not has_ids and all(isinstance(line, str) for line in given) and _begin_with_ids(lines):
+        ids, has_ids = [str(line.pop(0)) for line in lines], True
+    words = [[word for word in line if word not in MARKS] for line in lines]
+    return Utterances(words, ids if has_ids else None)
 
 
-def _as_words(transcript: Any, index: int) -> list[Word]:
+def _as_words(transcript: str | Iterable[Word], index: int) -> list[Word]:
     if isinstance(transcript, str):
-        transcript = transcript.split()
-    if not np.iterable(transcript):
+        return [*unicodedata.normalize("NFC", transcript.lstrip("\ufeff")).split()]
+    if isinstance(transcript, bytes) or not np.iterable(transcript):
         raise ValueError(
-            f"Transcript {index} is {transcript!r}; expected a list of words or a string."
+            f"Transcript {index} is {transcript!r:.60}; expected a list of words or a string."
         )
     words = [word.item() if isinstance(word, np.generic) else word for word in transcript]
     for word in words:
         if not isinstance(word, str | int):
             raise ValueError(f"Transcript {index} holds {word!r}; a word is text or an integer.")
-    return [word for word in words if word not in MARKS]
+    return list(map(composed, words))
+
+
+def _without_variant(word: Word) -> Word:
+    return VARIANT.sub("", word) if isinstance(word, str) and word.endswith(")") else word
+
+
+def _sphinx_ending(line: list[Word]) -> tuple[str, int]:
+    """Return the id in parentheses that a line ends in, or "", and how many words precede it."""
+    if line and str(line[-1]).endswith(")"):
+        for size in (1, 2):
+            if match := _SPHINX_ID.fullmatch(" ".join(map(str, line[-size:]))):
+                return match[1], len(line) - size
+    return "", len(line)
+
+
+def _begin_with_ids(lines: list[list[Word]]) -> bool:
+    """Whether each line begins with a name like spk1-utt07, which is its own and is no word."""
+    if len(lines) < 2 or not all(line and _KALDI_ID.fullmatch(str(line[0])) for line in lines):
+        return False
+    ids = {str(line[0]) for line in lines}
+    words = {str(word) for line in lines for word in line[1:]}
+    if len(ids) < len(lines) or not ids.isdisjoint(words):
+        return False
+    if all(map(str.isdigit, ids)) and len(ids) < _FEWEST_NUMERIC_IDS:
+        return False
+    return 2 * sum(bool(_KALDI_ID.fullmatch(word)) for word in words) < len(words)

@@ -62,7 +62,7 @@ def test_another_encoding_is_refused_until_named(tmp_path, encoding):
     ("content", "message"),
     [
         ("A AH\n\nB\n", "words.dict, line 3: 'B' has no phones"),
-        ("A AH\nB 0.5 B IY\n", "line 2: 0.5 stands where a phone should"),
+        ("A AH\nB 1.5 B IY\n", "line 2: 1.5 stands where a phone"),
         (";;; nothing\n", "no words"),
     ],
 )
@@ -79,3 +79,33 @@ def test_from_a_dict():
         Lexicon({"two": ["T", "UW"]})
     with pytest.raises(ValueError, match="'two' has no phones"):
         Lexicon({"two": ""})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "go\t0.99\t0.2\t1.31\t0.87\tg ow\nno\t1\t0.5\t1.0\t1\tn ow\n",
+        "go\t0.99\t0.2\t1.31\t0.87\tg ow\nno\t1\tn ow\n",
+        "go 1 0.2 1.31 0.87 g ow\nno 0.5 0.5 1 1 n ow\n",
+        "go 1.0\tg ow\nno 1e-05\tn ow #1\n",
+        "go\tg\tow\nno n ow\n",
+    ],
+    ids=["aligner", "aligner, in part", "lexiconp_silprob", "lexiconp_disambig", "tabs"],
+)
+def test_columns_that_are_not_phones(text, tmp_path):
+    (tmp_path / "words").write_text(text)
+    lexicon = Lexicon.from_file(tmp_path / "words")
+    assert lexicon.pronunciations == {"go": (("g", "ow"),), "no": (("n", "ow"),)}
+
+
+def test_phones_that_are_digits_and_words_with_spaces(tmp_path):
+    (tmp_path / "words").write_text("oeuf\t1.0\t9 f\neux\t2\nNew York\tn u j O k\n")
+    lexicon = Lexicon.from_file(tmp_path / "words")
+    assert (lexicon["oeuf"], lexicon["eux"]) == ((("9", "f"),), (("2",),))
+    assert len(lexicon["New York"][0]) == 5
+
+
+def test_both_unicode_forms_are_one_word():
+    lexicon = Lexicon({"n\u00e9": "n e", "ne\u0301": "n E"})
+    assert list(lexicon) == ["n\u00e9"]
+    assert lexicon["ne\u0301"] == (("n", "e"), ("n", "E"))

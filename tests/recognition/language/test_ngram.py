@@ -110,7 +110,7 @@ def test_gzip(tmp_path):
     assert gzip.decompress(path.read_bytes()).startswith(b"\\data\\")
     assert NGramModel.from_arpa(path).score("a b") == pytest.approx(SCORES["a b"])
     path.write_bytes(path.read_bytes()[:60])
-    with pytest.raises(ValueError, match="gzip data is broken"):
+    with pytest.raises(ValueError, match="compressed data is broken"):
         NGramModel.from_arpa(path)
 
 
