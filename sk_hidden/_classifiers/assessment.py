@@ -12,8 +12,11 @@ from .._engine.class_models import ClassModels
 from .._engine.held_out import HeldOut
 from .._engine.model import TableT
 from .._utils.typing import Floats, Integers
-from .calibration import Calibration, Trial
+from .calibration import Calibration, Familiar, Trial
 from .lengths import LengthModel
+
+# The bounds' depth is twice the spread of frames' scores, and a sequence's mean varies much less.
+_SHARE_OF_DEPTH = 0.2
 
 
 class Assessment(NamedTuple):
@@ -43,6 +46,8 @@ class Assessment(NamedTuple):
         if len(counts) > 1 and held_out.is_unseen:
             calibration, offsets = calibration.fit(trial, counts)
         trial = trial.offset_by(offsets)
+        reach = _SHARE_OF_DEPTH * held_out.bounds.depth
+        calibration = calibration._replace(familiar=Familiar.of(trial, reach, calibration.familiar))
         evidence = calibration.apply(trial.scores, lengths)
         losses = weights * trial.losses(evidence)
         if length_model:

@@ -47,6 +47,24 @@ class Trial(NamedTuple):
         return np.log(np.exp(logits - top[:, None]).sum(axis=1)) + top - own
 
 
+class Familiar(NamedTuple):
+    """The range of the best class's score per frame, over the held-out sequences."""
+
+    lowest: float
+    highest: float
+    reach: float  # the distance outside that range at which the evidence is halved
+
+    @classmethod
+    def of(cls, trial: Trial, reach: float, earlier: Familiar | None) -> Familiar:
+        best = np.append(trial.scores.max(axis=1) / trial.lengths, earlier[:2] if earlier else [])
+        return cls(float(best.min()), float(best.max()), reach)
+
+    def trust(self, per_frame: Floats) -> Floats:
+        """Nothing is known of how well scores tell the classes apart far from all of them."""
+        distances = (per_frame - np.clip(per_frame, self.lowest, self.highest)) / self.reach
+        return 1 / (1 + np.square(np.clip(distances, -1e3, 1e3)))
+
+
 class Calibration(NamedTuple):
     """Scales each class's gap to the best score, and softens the large ones.
 
@@ -57,13 +75,16 @@ class Calibration(NamedTuple):
     scale: float = 1.0
     longest: int | None = None  # of the sequences that it was fitted on
     precision: float = 1.0  # of what is known about the scale's logarithm
+    familiar: Familiar | None = None
 
     def apply(self, scores: Floats, lengths: Integers) -> Floats:
         """Return the log evidence for each class, with zero for the best."""
-        gaps = scores - scores.max(axis=1, keepdims=True)
+        best = scores.max(axis=1)
+        gaps = scores - best[:, None]
         if self.longest is None:
             return self.scale * gaps
-        return _KNEE * np.arcsinh(gaps * self.rates(lengths)[:, None] / _KNEE)
+        rates = self.rates(lengths) * (self.familiar.trust(best / lengths) if self.familiar else 1)
+        return _KNEE * np.arcsinh(gaps * rates[:, None] / _KNEE)
 
     def rates(self, lengths: Integers) -> Floats:
         """Return the log odds that one unit of a small gap is worth, at these lengths."""
@@ -111,7 +132,7 @@ class Calibration(NamedTuple):
         point, nudge = found.x, np.eye(1, len(start))[0] / 2
         curvature = objective(point + nudge)[1][0] - objective(point - nudge)[1][0]
         scale, precision = prior.scale * float(np.exp(point[0])), max(1.0, float(curvature))
-        fitted = Calibration(scale, prior.longest, precision)
+        fitted = prior._replace(scale=scale, precision=precision)
         return fitted, point[1] * scarcity + point[2:] * spreads
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from .._utils.jit import kernel
 from .._utils.ragged import quantile
 from .._utils.typing import Floats
@@ -15,9 +13,9 @@ _LEAST_SPREAD = 5.0  # in nats: with few features, even usual scores differ by t
 
 
 class Bounds(NamedTuple):
-    """Scores between ``low`` and ``high`` are kept. Others get at most ``depth`` further out.
+    """Scores are cut off at ``high``, and those under ``low`` fall at most ``depth`` further.
 
-    The limit is approached smoothly, so the nearest state still wins when all are far away.
+    That limit is approached smoothly, so the nearest state still wins when all are far away.
     """
 
     low: float
@@ -31,8 +29,10 @@ class Bounds(NamedTuple):
             float(quantile(best[:, None], weights, share)[0])
             for share in (_UNUSUAL, 0.5, 1 - _UNUSUAL)
         )
-        spread = max(median - low, high - median, _LEAST_SPREAD if in_nats else 1e-100)
-        return cls(low - spread, high + spread, 2 * spread)
+        below = max(median - low, _LEAST_SPREAD if in_nats else 1e-100)
+        spread = max(below, high - median)
+        # A network's response to a faulty frame can be huge, so there is less room above.
+        return cls(low - spread, high + below, 2 * spread)
 
     def merge(self, other: Bounds) -> Bounds:
         """Return bounds that leave room for all that either does."""
@@ -47,6 +47,5 @@ class Bounds(NamedTuple):
 @kernel
 def _bound(scores: Floats, low: float, high: float, depth: float) -> None:
     for index in range(len(scores)):
-        inside = min(max(scores[index], low), high)
-        excess = max(scores[index] - inside, -1e100)
-        scores[index] = inside + depth * excess / (depth + np.abs(excess))
+        deficit = min(max(low - scores[index], 0.0), 1e100)
+        scores[index] = min(max(scores[index], low), high) - depth * deficit / (depth + deficit)

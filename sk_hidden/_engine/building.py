@@ -18,11 +18,14 @@ from ..trellis._topology import Layout, Topology
 from .class_models import ClassModels
 from .growth import grow
 from .model import Model, TableT
+from .second_start import SecondStart
 from .segmentation import FirstSegmentation
 from .structure import Structure
 from .training import Schedule, train
 
 GenerativeModels = ClassModels[EmissionTable]
+
+_PATIENCE_WITHOUT_ORDER = 20  # passes
 
 
 class Outcome(NamedTuple, Generic[TableT]):
@@ -62,9 +65,10 @@ class Blueprint(NamedTuple):
         """Start from a first segmentation, grow the mixtures, and re-estimate."""
         models, n_mix = self.blank(data)
         guide = FirstSegmentation.of(data, self.topologies, models.model.emissions.embed)
+        second = SecondStart.of(data, self.topologies, models.model.emissions.embed)
         with models.workers(data, schedule.n_jobs) as workers:
-            grown = grow(_learnable(models), workers, n_mix, guide, schedule.verbose)
-            return _outcome(models, *train(grown, workers, schedule))
+            grown = grow(_learnable(models), workers, n_mix, guide, schedule.verbose, second)
+            return _outcome(models, *train(grown, workers, schedule, _patience(models)))
 
 
 def retrain(
@@ -74,7 +78,7 @@ def retrain(
     emissions = covering(models.model.emissions, data)
     models = replace(models, model=replace(models.model, emissions=emissions))
     with models.workers(data, schedule.n_jobs) as workers:
-        return _outcome(models, *train(_learnable(models), workers, schedule))
+        return _outcome(models, *train(_learnable(models), workers, schedule, _patience(models)))
 
 
 def log_jacobian(models: GenerativeModels) -> float:
@@ -95,6 +99,11 @@ def as_gaussian(models: GenerativeModels) -> ClassModels[GaussianEmissions]:
     """Narrow the type of models that are known to hold nothing but Gaussians."""
     assert isinstance(models.model.emissions, GaussianEmissions)
     return cast(ClassModels[GaussianEmissions], models)
+
+
+def _patience(models: GenerativeModels) -> Integers:
+    """A chain's states are pinned down by their order, but others may take long to part."""
+    return np.array([0 if t.is_chain else _PATIENCE_WITHOUT_ORDER for t in models.topologies])
 
 
 def _learnable(models: GenerativeModels) -> Model[EmissionTable]:

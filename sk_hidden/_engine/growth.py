@@ -9,6 +9,7 @@ from .._utils.progress import progress
 from .._utils.typing import Integers
 from .accumulator import Guide, expect
 from .model import Model
+from .second_start import SecondStart
 from .workers import Workers
 
 _PASSES_PER_SPLIT = 2
@@ -20,6 +21,7 @@ def grow(
     n_mix: Integers,
     guide: Guide | None = None,
     verbose: int = 0,
+    second: SecondStart | None = None,
 ) -> Model[EmissionsT]:
     """Fit the model to a guide's segmentation, then split until each state has its ``n_mix``.
 
@@ -31,7 +33,8 @@ def grow(
         own = int(n_mix[batch.states].max() - 1).bit_length()
         n_splits[batch.group] = max(n_splits[batch.group], own)
 
-    statistics = expect(model, workers, guide=guide).statistics
+    found = expect(model, workers, guide=guide)
+    statistics = second.race(model, workers, found) if second else found.statistics
     model = model.update(statistics)
     for remaining in progress(range(n_splits.max(), 0, -1), "Splitting", verbose):
         # Groups that need fewer splits join in later rounds, so all reach full size together.

@@ -49,7 +49,7 @@ class FirstSegmentation:
         samples = [data.sample[own] for own in by_class(data.labels[data.sample])]
         return cls(
             [
-                None if topology.is_chain else _centroids(data, sample, topology.n_states, embed)
+                None if topology.is_chain else centroids_of(data, sample, topology.n_states, embed)
                 for topology, sample in zip(topologies, samples, strict=True)
             ],
             embed,
@@ -68,17 +68,29 @@ def nearest(frames: Floats, centroids: Floats) -> Integers:
     return (frames @ centroids.T - offsets).argmax(axis=1)
 
 
-def _centroids(data: TrainingSet, sample: Integers, n_cells: int, embed: Embedding) -> Floats:
-    """Cluster the points of frames from all along each of these sequences."""
+def centroids_of(
+    data: TrainingSet, sample: Integers, n_cells: int, embed: Embedding, by_time: bool = False
+) -> Floats:
+    """Cluster the points of frames from all along each of these sequences.
+
+    With ``by_time``, the clusters come in the order in which a sequence tends to visit them.
+    """
     sequences, weights = data.sequences[sample], data.weights[sample]
     strides = 1 + sequences.lengths // _MOST_FRAMES_KEPT
-    points, point_weights = [], []
+    parts = []
     for batch, piece in sequences.walk(_FRAMES_PER_CHUNK):
         chunk = data.survey.scaling.pack(piece)
         kept = chunk.depth % strides[batch].repeat(piece.lengths) == 0
-        points.append(embed(chunk)[kept])
-        point_weights.append(weights[batch].repeat(piece.lengths)[kept])
-    return quantize(np.concatenate(points), np.concatenate(point_weights), n_cells)
+        phases = (piece.starts - sequences.starts[batch]).repeat(piece.lengths) + chunk.depth
+        phases = phases / sequences.lengths[batch].repeat(piece.lengths)
+        parts.append((embed(chunk)[kept], weights[batch].repeat(piece.lengths)[kept], phases[kept]))
+    points, weights, phases = map(np.concatenate, zip(*parts, strict=True))
+    centroids = quantize(points, weights, n_cells)
+    if not by_time:
+        return centroids
+    cells = nearest(points, centroids)
+    sums, counts = (np.bincount(cells, w, n_cells) for w in (weights * phases, weights))
+    return centroids[(sums / (counts + 1e-10)).round(6).argsort(kind="stable")]
 
 
 def quantize(frames: Floats, weights: Floats, n_cells: int) -> Floats:

@@ -7,9 +7,13 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from .._utils.progress import progress
-from .accumulator import expect
+from .._utils.typing import Floats, Integers
+from .accumulator import expect, frames_per_group
 from .model import Model, TableT, TrainableT
 from .workers import Workers
+
+_STRICTNESS = 10.0
+_SLOWEST_DECAY = 0.9  # of the gains from one pass to the next
 
 
 class Schedule(NamedTuple):
@@ -27,18 +31,21 @@ class Trained(NamedTuple, Generic[TableT]):
     converged: bool
 
 
-def train(model: Model[TrainableT], workers: Workers, schedule: Schedule) -> Trained[TrainableT]:
+def train(
+    model: Model[TrainableT], workers: Workers, schedule: Schedule, patience: Integers | int = 0
+) -> Trained[TrainableT]:
     """Re-estimate until no group gains ``tol`` a frame.
+
+    Small gains may be a plateau. So while they are growing, and for its first ``patience`` passes,
+    a group stops only when all that it stands to gain is under a tenth of ``tol``.
 
     A conditional score need not climb under this update, so a group whose score has fallen
     ends with the best parameters that it had.
     """
-    batches = workers.batches
-    frames = [batch.weights @ batch.sequences.lengths for batch in batches]
-    n_frames = np.bincount([batch.group for batch in batches], frames)
+    n_frames = frames_per_group(workers)
     active = n_frames > 0
     scores, best_scores = np.full((2, len(active)), -np.inf)
-    loss_curve: list[float] = []
+    gains, loss_curve = np.full(len(active), np.inf), []
     for iteration in progress(range(schedule.max_iter), "Re-estimating", schedule.verbose):
         found = expect(model, workers, active)
         if iteration == 0:
@@ -49,13 +56,22 @@ def train(model: Model[TrainableT], workers: Workers, schedule: Schedule) -> Tra
             best_scores = np.where(is_best, found.scores, best_scores)
             best = first.choose(is_best, latest, best)
             latest = first.choose(active, found.statistics, latest)
-        gains = found.scores - scores
+        gains, earlier_gains = found.scores - scores, gains
         scores = np.where(active, found.scores, scores)
         loss_curve.append(float(-scores[n_frames > 0].sum() / n_frames.sum()))
         if schedule.tol > 0:
-            active = active & (gains >= schedule.tol * n_frames)
+            is_patient = (iteration < patience) | (gains > earlier_gains)
+            hopes = np.where(is_patient, _STRICTNESS * _still_to_gain(gains, earlier_gains), gains)
+            active = active & (hopes >= schedule.tol * n_frames)
         if iteration + 1 == schedule.max_iter or not active.any():
             model = model.update(first.choose(scores < best_scores, best, latest))
             break
         model = model.update(latest)
     return Trained(model, loss_curve, not active.any())
+
+
+def _still_to_gain(gains: Floats, earlier_gains: Floats) -> Floats:
+    """Sum the geometric series that the last two gains begin."""
+    decay = np.full(len(gains), _SLOWEST_DECAY)
+    np.divide(gains, earlier_gains, decay, where=(earlier_gains > 0) & (earlier_gains < np.inf))
+    return gains / (1 - np.clip(decay, 0.0, _SLOWEST_DECAY))

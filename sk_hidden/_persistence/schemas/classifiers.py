@@ -3,7 +3,7 @@
 import math
 
 from ..._classifiers.base import BaseSequenceClassifier
-from ..._classifiers.calibration import Calibration
+from ..._classifiers.calibration import Calibration, Familiar
 from ..._classifiers.control.hcdm import HCDMClassifier
 from ..._classifiers.control.hclp import HCLPClassifier
 from ..._classifiers.control.hcnn import HCNNClassifier
@@ -17,10 +17,16 @@ from ..._engine.class_models import ClassModels
 from ..._utils.schema import Entry, Schema, floats, instance, integer, labels, number, record
 from .shared import INPUT, N_ITER, TRAINING
 
+Schema("familiar", Familiar, dict.fromkeys(["lowest", "highest", "reach"], number))
 Schema(
     "calibration",
     Calibration,
-    {"scale": number, "longest": integer.or_none(), "precision": number.default(1.0)},
+    {
+        "scale": number,
+        "longest": integer.or_none(),
+        "precision": number.default(1.0),
+        "familiar": record(Familiar).or_none().default(None),
+    },
 )
 Schema(
     "length-model",
