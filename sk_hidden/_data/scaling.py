@@ -70,7 +70,9 @@ def _standardize(
 ) -> None:
     for frame in range(len(frames)):
         for feature in range(frames.shape[1]):
-            value = min(max(frames[frame, feature], low[feature]), high[feature])
+            value = frames[frame, feature]  # NaN fails both comparisons, and stays
+            value = low[feature] if value < low[feature] else value
+            value = high[feature] if value > high[feature] else value
             frames[frame, feature] = (value - center[feature]) / scale[feature]
     for feature in range(frames.shape[1]):
         if knee[feature] < np.inf:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -25,51 +26,54 @@ class Regression(NamedTuple):
     blur: Blur
 
     def solve(self, moments: Floats, feature_weights: Floats) -> Floats:
-        """Return each state's map from a window's inputs to its frame.
+        """Return each block's map from a window's inputs to its frame.
 
-        ``moments`` sums the windows' outer products, (n_states, window_size, window_size).
+        ``moments`` sums the windows' outer products, (n_states, n_blocks, size, size), and the
+        result is (n_states, n_blocks, width, size - width), with the intercepts first.
         """
-        n_features = len(feature_weights)
-        inputs, cross = moments[:, n_features:, n_features:], moments[:, n_features:, :n_features]
-        counts, sums = np.maximum(inputs[:, :1, :1], 1e-100), inputs[:, 1:, :1]
-        frame_means, past_means = cross[:, :1] / counts, sums / counts
-        gram, cross = inputs[:, 1:, 1:], cross[:, 1:]
-        floor = _JITTER * gram.diagonal(axis1=1, axis2=2) + _JITTER * counts[:, 0]
+        width = len(feature_weights) // moments.shape[1]
+        inputs, cross = moments[..., width:, width:], moments[..., width:, :width]
+        counts, sums = np.maximum(inputs[..., :1, :1], 1e-100), inputs[..., 1:, :1]
+        frame_means, past_means = cross[..., :1, :] / counts, sums / counts
+        gram, cross = inputs[..., 1:, 1:], cross[..., 1:, :]
+        floor = _JITTER * gram.diagonal(0, 2, 3) + _JITTER * counts[..., 0]
         if self.fit_intercept:
             gram, cross = gram - sums * past_means.mT, cross - sums * frame_means
-        gram = gram + floor[:, None] * np.eye(gram.shape[1])
+        gram = gram + floor[..., None] * np.eye(gram.shape[2])
 
         if self.coefficients == "matrix":
             slopes = np.linalg.solve(gram, cross).mT
         else:
             slopes = self._solve_by_feature(gram, cross, feature_weights)
         intercepts = (frame_means.mT - slopes @ past_means) * self.fit_intercept
-        return np.concatenate([intercepts, slopes], axis=2)
+        return np.concatenate([intercepts, slopes], axis=3)
 
     def _solve_by_feature(self, gram: Floats, cross: Floats, feature_weights: Floats) -> Floats:
-        n_states, n_inputs, n_features = cross.shape
-        by_lag = (n_inputs // n_features, n_features)
-        gram = np.einsum("sifjf->sfij", gram.reshape(n_states, *by_lag, *by_lag))
-        cross = np.einsum("siff->sfi", cross.reshape(n_states, *by_lag, n_features))[..., None]
+        n_states, n_blocks, n_inputs, width = cross.shape
+        n_lags, n_features = n_inputs // width, n_blocks * width
+        by_lag = (n_states, n_blocks, n_lags, width)
+        gram = np.einsum("sbifjf->sbfij", gram.reshape(*by_lag, n_lags, width))
+        cross = np.einsum("sbiff->sbfi", cross.reshape(*by_lag, width))
+        gram = gram.reshape(n_states, n_features, n_lags, n_lags)
+        cross = cross.reshape(n_states, n_features, n_lags, 1)
         if self.coefficients == "scalar":
             gram, cross = (np.average(a, 1, feature_weights, keepdims=True) for a in (gram, cross))
-        slopes = np.linalg.solve(gram, cross) * np.eye(n_features)[:, None]
-        return slopes.reshape(n_states, n_features, n_inputs)
+        slopes = np.linalg.solve(gram, cross) * np.tile(np.eye(width), (n_blocks, 1))[:, None]
+        return slopes.reshape(n_states, n_blocks, width, n_inputs)
 
 
 @dataclass(frozen=True, eq=False)
 class LinearPredictor:
-    """One class's states."""
+    """One class's states. A feature is predicted from the past of those in its block."""
 
     lags: Integers
-    weights: Floats  # (n_states, n_features, 1 + n_lags * n_features), intercepts first
+    weights: Floats  # (n_states, n_features, 1 + n_lags * width), intercepts first
     measure: ErrorMeasure
     regression: Regression
 
     @classmethod
     def blank(cls, lags: Integers, measure: ErrorMeasure, regression: Regression) -> Self:
-        n_states, n_features, _ = measure.transforms.shape
-        weights = np.zeros((n_states, n_features, 1 + len(lags) * n_features))
+        weights = np.zeros((*measure.transforms.shape[:2], 1 + len(lags) * measure.width))
         return cls(lags, weights, measure, regression)
 
     @property
@@ -77,31 +81,52 @@ class LinearPredictor:
         return len(self.weights)
 
     @property
-    def window_size(self) -> int:
-        return int(self.weights.shape[1] + self.weights.shape[2])
+    def moments_shape(self) -> tuple[int, int, int]:
+        """That of a state's statistics: the outer products of each block's window."""
+        (_, n_features, n_inputs), width = self.weights.shape, self.measure.width
+        return n_features // width, width + n_inputs, width + n_inputs
+
+    def in_blocks(self, windows: Floats) -> Floats:
+        """Return each block's own windows, (n_blocks, size, n_frames)."""
+        if not self.measure.is_diagonal:
+            return windows[None]
+        return windows[self._rows_by_feature]
+
+    @cached_property
+    def _rows_by_feature(self) -> Integers:
+        n_features = self.weights.shape[1]
+        features = np.arange(n_features)[:, None]
+        pasts = features + 1 + n_features * np.arange(1, 1 + len(self.lags))
+        return np.hstack([features, np.full_like(features, n_features), pasts])
 
     @cached_property
     def _window_to_cost(self) -> Floats:
+        if self.measure.is_diagonal:
+            to_error = _window_to_error(self.weights[:, :, None])[:, :, 0]
+            return self.measure.transforms[..., None] * to_error
         return self.measure.transforms @ _window_to_error(self.weights)
 
     def score(self, windows: Floats) -> Floats:
-        return _score(self._window_to_cost, self.measure.penalties, windows)
+        to_cost, penalties = self._window_to_cost, self.measure.penalties
+        if self.measure.is_diagonal:
+            return _score_by_feature(to_cost, penalties, windows, self._rows_by_feature)
+        return _score(to_cost, penalties, windows)
 
     def update(self, moments: Floats) -> Self:
-        n_features = self.weights.shape[1]
-        counts = moments[:, n_features, n_features]
+        n_features, width = self.weights.shape[1], self.measure.width
+        counts = moments[:, 0, width, width]
         # Noise adds its covariance to the moments; on the past frames, that is a ridge.
-        noise = self.regression.blur.covariance(n_features, self.lags)
-        moments = moments + counts[:, None, None] * noise
+        noise = self.regression.blur.covariance(n_features, width, len(self.lags))
+        moments = moments + counts[:, None, None, None] * noise
         weights = self.regression.solve(moments, self.measure.feature_weights)
         to_error = _window_to_error(weights)
         measure = self.measure.update(to_error @ moments @ to_error.mT, counts)
-        return replace(self, weights=weights, measure=measure)
+        return replace(self, weights=weights.reshape(self.weights.shape), measure=measure)
 
 
 def _window_to_error(weights: Floats) -> Floats:
-    identities = np.tile(np.eye(weights.shape[1]), (len(weights), 1, 1))
-    return np.concatenate([identities, -weights], axis=2)
+    *leading, width, _ = weights.shape
+    return np.concatenate([np.tile(np.eye(width), (*leading, 1, 1)), -weights], axis=-1)
 
 
 @kernel
@@ -112,8 +137,28 @@ def _score(window_to_cost: Floats, penalties: Floats, windows: Floats) -> Floats
     return scores
 
 
+@kernel
+def _score_by_feature(
+    window_to_cost: Floats, penalties: Floats, windows: Floats, rows: Integers
+) -> Floats:
+    n_frames = windows.shape[1]
+    scores, errors = np.empty((len(penalties), n_frames)), np.empty(n_frames)
+    for state in range(len(penalties)):
+        scores[state] = -penalties[state]
+    for feature in range(len(rows)):
+        for state in range(len(penalties)):
+            errors[:] = 0.0
+            for term in range(rows.shape[1]):
+                weight, values = window_to_cost[state, feature, term], windows[rows[feature, term]]
+                for frame in range(n_frames):
+                    errors[frame] += weight * values[frame]
+            for frame in range(n_frames):
+                scores[state, frame] -= errors[frame] * errors[frame]
+    return scores
+
+
 @dataclass(frozen=True, eq=False)
-class LinearEmissions(WindowTable):
+class LinearEmissions(WindowTable[LinearPredictor]):
     """A ``LinearPredictor`` for each class. A state's statistics are its windows' moments."""
 
     def scorer(self, columns: Integers) -> _Scorer:
@@ -121,7 +166,7 @@ class LinearEmissions(WindowTable):
 
     @cached_property
     def _n_statistics(self) -> int:
-        return int(max(member.window_size for member in self.members) ** 2)
+        return max(prod(member.moments_shape) for member in self.members)
 
     def empty_statistics(self) -> Floats:
         return np.zeros((self.first_state[-1], self._n_statistics))
@@ -131,8 +176,8 @@ class LinearEmissions(WindowTable):
         for member, rows in zip(
             self.members, np.split(statistics, self.first_state[1:-1]), strict=True
         ):
-            size = member.window_size
-            members.append(member.update(rows[:, : size**2].reshape(-1, size, size)))
+            shape = member.moments_shape
+            members.append(member.update(rows[:, : prod(shape)].reshape(-1, *shape)))
         return replace(self, members=members)
 
 
@@ -148,12 +193,14 @@ class _Scorer(NamedTuple):
         return self.score(chunk), None
 
     def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
-        """Sum the moments of one class, whose posteriors are those of a single path."""
-        (member,) = self.table.members
-        states, frames = posteriors.argmax(axis=1), np.arange(len(posteriors))
-        weights = posteriors[frames, states] * self.table.frame_weights(chunk)
-        windows = self.table.windows(chunk, frames, member.lags)
-        moments = scatter_by_state(windows, weights, states, member.n_states)
-        statistics = np.zeros((member.n_states, self.n_statistics))
-        statistics[:, : member.window_size**2] = moments.reshape(member.n_states, -1)
+        """Sum the moments of the windows, for posteriors that may be soft and of any sign."""
+        table, frames = self.table, np.arange(len(posteriors))
+        if table.energy is not None:
+            posteriors = posteriors * table.frame_weights(chunk)[:, None]
+        statistics = np.zeros((len(self.rows), self.n_statistics))
+        for member, first in zip(table.members, table.first_state, strict=False):
+            states = slice(first, first + member.n_states)
+            windows = member.in_blocks(table.windows(chunk, frames, member.lags))
+            moments = scatter_by_state(windows, posteriors[:, states]).reshape(member.n_states, -1)
+            statistics[states, : moments.shape[1]] = moments
         return statistics

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -17,9 +17,10 @@ from .._data.sequences import Chunk
 from .._utils.jit import kernel
 from .._utils.ragged import offsets_of
 from .._utils.typing import Array, Floats, Integers
+from .protocol import Scorer
 
 _FRAMES_PER_BLOCK = 512
-_MAX_LOG_ENERGY = 30.0
+_MAX_LOG_ENERGY = 30.0  # keeps a weight finite, whatever a feature holds
 
 
 @kernel
@@ -77,15 +78,15 @@ def blocks(n_frames: int) -> Iterator[slice]:
 class Blur(NamedTuple):
     """The variances of the noise that a predictor is trained to bear."""
 
-    past: float  # drawn afresh for each past frame
+    past: float | Floats  # drawn afresh for each past frame; for all features, or for each
     offset: float = 0.0  # one draw for all of a window's frames, as from another starting point
 
-    def covariance(self, n_features: int, lags: Integers) -> Floats:
-        """Return that of the noise in a window."""
-        shared = np.tile(np.eye(n_features), (1 + len(lags), 1))
-        shared = np.insert(shared, n_features, 0.0, axis=0)
-        is_past = np.arange(len(shared)) > n_features
-        return self.past * np.diag(is_past) + self.offset * shared @ shared.T
+    def covariance(self, n_features: int, width: int, n_lags: int) -> Floats:
+        """Return that of the noise in the windows of each block of ``width`` features."""
+        shared = np.insert(np.tile(np.eye(width), (1 + n_lags, 1)), width, 0.0, axis=0)
+        past = np.tile(np.broadcast_to(self.past, n_features).reshape(-1, width), n_lags)
+        own = np.pad(past, [(0, 0), (width + 1, 0)])[..., None] * np.eye(len(shared))
+        return own + self.offset * shared @ shared.T
 
 
 class Energy(NamedTuple):
@@ -99,14 +100,28 @@ class Energy(NamedTuple):
         return chunk.buffer[chunk.rows, self.feature] * self.slope + self.offset
 
 
+class WindowModel(Protocol):
+    """The states of one class."""
+
+    @property
+    def n_states(self) -> int: ...
+
+    @property
+    def lags(self) -> Integers:
+        """How far back each past frame in its windows lies."""
+
+    def score(self, windows: Floats) -> Floats:
+        """Return the score of each window in each state, (n_states, n_frames)."""
+
+
+MemberT = TypeVar("MemberT", bound=WindowModel)
+
+
 @dataclass(frozen=True, eq=False)
-class WindowTable:
-    """A table of scores, with one model for each class.
+class WindowTable(Generic[MemberT]):
+    """A table of scores, with one model for each class."""
 
-    A model has ``n_states``, ``lags``, and ``score(windows)`` of shape (n_states, n_frames).
-    """
-
-    members: list[Any]
+    members: list[MemberT]
     padding: Floats | None  # see fill_windows
     energy: Energy | None = None
 
@@ -148,7 +163,7 @@ class WindowTable:
         chosen = owners[columns == self.first_state[owners]]
         return replace(self, members=[self.members[owner] for owner in chosen])
 
-    def scorer(self, columns: Integers) -> Any:
+    def scorer(self, columns: Integers) -> Scorer:
         return self.take(columns)
 
     @classmethod

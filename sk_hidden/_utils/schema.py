@@ -219,6 +219,16 @@ def choice(*options: object) -> Entry:
     return Entry(verify)
 
 
+def either(first: Entry, second: Entry) -> Entry:
+    def verify(value: object, sizes: Sizes, where: str) -> None:
+        try:
+            first.verify(value, sizes, where)
+        except SchemaError:
+            second.verify(value, sizes, where)
+
+    return Entry(verify)
+
+
 def list_of(item: Entry, length: Dimension = None) -> Entry:
     """A list or tuple. Use ``item.apart`` for the dimensions in which its items may differ."""
 

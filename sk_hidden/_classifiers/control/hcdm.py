@@ -1,11 +1,12 @@
 """The Hidden Control Density Mapper."""
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..._data.survey import Survey, TrainingSet
+from ..._data.survey import ColumnNoise, Survey, TrainingSet, redundant_columns
 from ..._engine.building import Outcome
 from ..._engine.class_models import ClassModels
 from ..._engine.model import Model
@@ -21,18 +22,17 @@ from ..._tables.network import (
 )
 from ..._tables.sizes import check_size
 from ..._tables.windows import window_size
-from ..._utils.progress import progress
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Floats, Integers
+from ..._utils.typing import Constraints, Floats, Integers, PerClass, Priors, Seed
 from ...trellis._topology import Topology
 from . import plan as auto
+from .annealing import Annealing, anneal
 from .docstrings import with_control_docs
 from .hcdm_objectives import LogLoss, Ratio
 from .hcdm_training import Trainer
-from .networks import N_GUIDED_PASSES, Annealing, NetworkClassifier
+from .networks import N_GUIDED_PASSES, NetworkClassifier
 
-_PASSES_ON_THE_PLATEAU = 50
-_OFF_THE_PLATEAU = 0.1
+_PASSES_ON_THE_PLATEAU = 50  # the ratio starts on one, which must not pass for convergence
 
 
 @with_control_docs
@@ -89,13 +89,13 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **NetworkClassifier._parameter_constraints,
         "context": [StrOptions({"auto"}), Interval(Integral, 0, 10_000, closed="both")],
         "compress": ["boolean"],
         "objective": [StrOptions({"ratio", "log_loss"})],
     }
-    _paper_setting: ClassVar[dict[str, Any]] = {
+    _paper_setting: ClassVar[dict[str, object]] = {
         "n_states": 4,
         "compress": False,
         "activation": "logistic",
@@ -106,7 +106,7 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
 
     def __init__(
         self,
-        n_states: Any = "auto",
+        n_states: PerClass = "auto",
         *,
         hidden_units: int = 32,
         activation: str = "relu",
@@ -115,14 +115,14 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
         input_noise: float = 0.5,
         learning_rate: float = 0.005,
         compress: bool = True,
-        topology: Any = "auto",
+        topology: str | ArrayLike = "auto",
         end_state: str = "last",
-        priors: Any = "empirical",
+        priors: Priors = "empirical",
         max_iter: int = 100,
         tol: float = 1e-2,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
@@ -166,17 +166,15 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     def _train(
         self, models: ClassModels[MapperEmissions], data: TrainingSet
     ) -> Outcome[MapperEmissions]:
-        trainer, loss_curve = self._trainer(models, data), []
-        # The ratio starts on a plateau, which must not pass for convergence.
+        trainer = self._trainer(models, data)
         patience = _PASSES_ON_THE_PLATEAU if self.objective == "ratio" else 0
-        schedule = Annealing(float(self.learning_rate), self.tol)
-        for _ in progress(range(self.max_iter), "Training", self.verbose):
-            loss_curve.append(trainer.make_pass(schedule.rate))
-            if len(loss_curve) > patience or loss_curve[-1] < loss_curve[0] - _OFF_THE_PLATEAU:
-                schedule.record(loss_curve[-1])
-            if schedule.converged:
-                break
-        return Outcome(trainer.models, loss_curve, schedule.converged)
+        schedule = Annealing(float(self.learning_rate), self.tol, patience)
+
+        def make_pass(rates: dict[int, float]) -> dict[int, float]:
+            return {0: trainer.make_pass(rates[0])}  # all the networks are one group
+
+        history = anneal(make_pass, [schedule], np.ones(1), self.max_iter, self.verbose)
+        return Outcome(trainer.models, *history)
 
     def _trainer(self, models: ClassModels[MapperEmissions], data: TrainingSet) -> Trainer:
         objective = Ratio(data.labels) if self.objective == "ratio" else LogLoss(data.labels)
@@ -189,6 +187,9 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
 
 
 def _gains(data: TrainingSet, lags: Integers) -> Floats:
-    """Return what brings each change to unit size, unless its feature never varies."""
-    sizes = auto.usual_changes(data, np.arange(len(data.labels)), lags)
-    return np.r_[np.ones(data.sequences.n_features + 1), 1 / np.where(sizes > 1e-6, sizes, 1.0)]
+    """Return what brings each input to unit size, or less if its column is not to be trusted."""
+    rounding, offset = ColumnNoise.of(data)
+    changes = auto.usual_changes(data, np.arange(len(data.labels)), lags).reshape(-1, len(offset))
+    sizes = np.vstack([np.ones_like(offset), np.where(changes > 1e-6, changes, 1.0)])
+    gains = ~redundant_columns(data) / (np.sqrt(np.square(sizes) + offset) * (1 + rounding))
+    return np.insert(gains.ravel(), len(offset), 1.0)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._utils.typing import Floats, Integers
 
+# Chosen by cross-validation on the training parts of the benchmark sets.
 SHARPNESS = 8.0  # log odds for each unit of mean response
 MARGIN = 6.0  # log odds by which the right class must win, or easy data would teach nothing
 RARITY = 2 / 3  # the share of the log odds against a rare class that is added to its margin

@@ -30,6 +30,7 @@ from ..._utils.typing import Array, Floats, Integers
 from ...trellis._passes import NO_ARC_SCORES, best_paths
 from .hcdm_objectives import LogLoss, Ratio
 
+# The first four were chosen by cross-validation on the training parts of the benchmark sets.
 SEQUENCES_PER_STEP = 4, 16  # the fewest and the most
 STEPS_PER_PASS = 32  # a small set is swept again to make these, if its sequences are short
 OFFSET_NOISE = 0.6  # drawn once for a sequence, as a share of the noise that each frame gets
@@ -56,7 +57,7 @@ class Trainer:
         self._order_rng, self._rng = np.random.default_rng(seed).spawn(2)
         self._noise, self._noise_pool = noise, draw_noise(self._rng, noise)
         self._same_graph = by_class(np.diff(models.first_state))
-        self._routes = [
+        self._class_batches = [
             Batch(data.sequences, data.weights, graph, *models.columns(label), label)
             for label, graph in enumerate(models.graphs)
         ]
@@ -108,7 +109,7 @@ class Trainer:
         if guide is None:
             paths = self._best_paths(responses, chunk)
         else:
-            paths = np.array([guide(chunk, route) for route in self._routes])
+            paths = np.array([guide(chunk, batch) for batch in self._class_batches])
 
         rows = np.arange(0, responses.size, responses.shape[2]).reshape(paths.shape)
         means = np.add.reduceat(responses.take(rows + paths), chunk.offsets[:-1], axis=1) / lengths

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._data.survey import TrainingSet
 from ..._engine.accumulator import expect
@@ -18,11 +19,13 @@ from ..._tables.linear import LinearEmissions, LinearPredictor, Regression
 from ..._tables.sizes import check_size
 from ..._tables.windows import Blur, window_size
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Floats
+from ..._utils.typing import Constraints, Floats, PerClass, Priors, Seed
 from ...trellis._topology import Topology
 from . import plan as auto
 from .docstrings import with_control_docs
 from .predictive import PredictiveClassifier
+
+_COPIES_OF_MOMENTS = 8  # about as many as training holds at once
 
 
 @with_control_docs
@@ -37,8 +40,10 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
     ----------
     $n_states
     $order
-    coefficients : {"matrix", "diagonal", "scalar"}, default="matrix"
+    coefficients : {"auto", "matrix", "diagonal", "scalar"}, default="auto"
         What multiplies each past frame: a matrix, a number for each feature, or one number.
+        ``"auto"`` is a matrix up to 64 features. Beyond, it is diagonal, and unless a matrix is
+        asked for, each feature's error is whitened by itself.
     fit_intercept : bool, default=True
         Whether a state adds a constant. If not, the features are not centred either.
     alpha : float or "auto", default="auto"
@@ -79,13 +84,13 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **PredictiveClassifier._parameter_constraints,
-        "coefficients": [StrOptions({"matrix", "diagonal", "scalar"})],
+        "coefficients": [StrOptions({"auto", "matrix", "diagonal", "scalar"})],
         "fit_intercept": ["boolean"],
         "alpha": [StrOptions({"auto"}), Interval(Real, 0, None, closed="left")],
     }
-    _paper_setting: ClassVar[dict[str, Any]] = {
+    _paper_setting: ClassVar[dict[str, object]] = {
         "n_states": 4,
         "compress": False,
         "order": 2,
@@ -97,23 +102,23 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
 
     def __init__(
         self,
-        n_states: Any = "auto",
+        n_states: PerClass = "auto",
         *,
-        order: Any = "auto",
-        coefficients: str = "matrix",
+        order: PerClass = "auto",
+        coefficients: str = "auto",
         fit_intercept: bool = True,
         alpha: float | str = "auto",
         error: str = "whitened",
         energy_feature: int | None = None,
         compress: bool = True,
-        topology: Any = "auto",
+        topology: str | ArrayLike = "auto",
         end_state: str = "last",
-        priors: Any = "empirical",
+        priors: Priors = "empirical",
         max_iter: int = 100,
         tol: float = 1e-2,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
@@ -129,10 +134,14 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
         if not self.fit_intercept:  # centring would be an intercept in disguise
             scaling, padding = scaling._replace(center=padding), scaling.center / scaling.scale
         all_lags = self._lags(data.survey, structure)
-        widest = window_size(n_features, max(all_lags, key=len))
-        n_states = [topology.n_states for topology in topologies]
-        check_size(sum(n_states) * widest**2, "Lower n_states or order, or use fewer features.")
-        measures = [self._blank_measure(size, scaling) for size in n_states]
+        is_diagonal = auto.is_wide(data) and self.coefficients != "matrix"
+        width = 1 if is_diagonal else n_features
+        n_moments = n_features // width * window_size(width, max(all_lags, key=len)) ** 2
+        check_size(
+            _COPIES_OF_MOMENTS * n_moments * sum(topology.n_states for topology in topologies),
+            'Lower n_states or order, or use coefficients="auto" or fewer features.',
+        )
+        measures = self._blank_measures(data, topologies, is_diagonal)
         members = list(map(LinearPredictor.blank, all_lags, measures, self._regressions(data)))
         model = Model("viterbi", LinearEmissions(members, padding, self._energy(data, scaling)))
         models = ClassModels(scaling, topologies, self.end_state, model)
@@ -160,16 +169,20 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
     def _regressions(self, data: TrainingSet) -> list[Regression]:
         is_auto = self.alpha == "auto"
         blurs = auto.blurs(data) if is_auto else [Blur(float(self.alpha))] * data.n_classes
-        return [Regression(self.coefficients, bool(self.fit_intercept), blur) for blur in blurs]
+        # Where a block is one feature, a matrix is diagonal.
+        coefficients = "matrix" if self.coefficients == "auto" else self.coefficients
+        return [Regression(coefficients, bool(self.fit_intercept), blur) for blur in blurs]
 
     @property
     def coefs_(self) -> list[Floats]:
         """For each class, the matrices that multiply the past frames."""
         scale = self._models.scaling.scale
-        slopes = [
-            member.weights[..., 1:].reshape(member.n_states, len(scale), -1, len(scale))
-            for member in self._models.model.emissions.members
-        ]
+        slopes = []
+        for member in self._models.model.emissions.members:
+            weights = member.weights[..., 1:]
+            if member.measure.is_diagonal:
+                weights = weights[..., None] * np.eye(len(scale))[:, None]
+            slopes.append(weights.reshape(member.n_states, len(scale), -1, len(scale)))
         return [scale[:, None] * by_lag.swapaxes(1, 2) / scale for by_lag in slopes]
 
     @property

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._data.survey import TrainingSet
 from ..._engine.building import Outcome
@@ -13,23 +14,23 @@ from ..._engine.class_models import ClassModels
 from ..._engine.model import Model
 from ..._engine.segmentation import FirstSegmentation
 from ..._engine.structure import Structure
-from ..._tables.network import ACTIVATIONS, Architecture, NetworkPredictor, unpack
+from ..._tables.network import ACTIVATIONS, Architecture, Layers, NetworkPredictor, unpack
 from ..._tables.sizes import check_size
 from ..._tables.windows import Blur, WindowTable
-from ..._utils.progress import progress
 from ..._utils.ragged import by_class
 from ..._utils.sklearn import StrOptions
-from ..._utils.typing import Floats
+from ..._utils.typing import Constraints, Floats, PerClass, Priors, Seed
 from ...trellis._topology import Topology
 from . import plan as auto
+from .annealing import Annealing, anneal
 from .docstrings import with_control_docs
-from .hcnn_training import Trainer
-from .networks import N_GUIDED_PASSES, Annealing, NetworkClassifier
+from .hcnn_training import Networks, Trainer
+from .networks import N_GUIDED_PASSES, NetworkClassifier
 from .predictive import PredictiveClassifier
 
 
 @with_control_docs
-class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[WindowTable]):
+class HCNNClassifier(NetworkClassifier[Networks], PredictiveClassifier[Networks]):
     """A Hidden Control Neural Network for each class.
 
     One small network for each class predicts a frame from earlier ones, steered by a code that
@@ -84,7 +85,7 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **PredictiveClassifier._parameter_constraints,
         **NetworkClassifier._parameter_constraints,
         "input_noise": [
@@ -92,7 +93,7 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
             *NetworkClassifier._parameter_constraints["input_noise"],
         ],
     }
-    _paper_setting: ClassVar[dict[str, Any]] = {
+    _paper_setting: ClassVar[dict[str, object]] = {
         "n_states": 4,
         "compress": False,
         "order": 2,
@@ -104,9 +105,9 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
 
     def __init__(
         self,
-        n_states: Any = "auto",
+        n_states: PerClass = "auto",
         *,
-        order: Any = "auto",
+        order: PerClass = "auto",
         hidden_units: int = 16,
         activation: str = "relu",
         error: str = "whitened",
@@ -114,21 +115,21 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
         energy_feature: int | None = None,
         learning_rate: float = 0.02,
         compress: bool = True,
-        topology: Any = "auto",
+        topology: str | ArrayLike = "auto",
         end_state: str = "last",
-        priors: Any = "empirical",
+        priors: Priors = "empirical",
         max_iter: int = 100,
         tol: float = 1e-2,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
 
     def _build(
         self, data: TrainingSet, topologies: list[Topology], structure: Structure
-    ) -> Outcome[WindowTable]:
+    ) -> Outcome[Networks]:
         scaling, n_features, seed = data.survey.scaling, data.sequences.n_features, self._seed()
         n_hidden, activation = int(self.hidden_units), ACTIVATIONS[self.activation]
         all_lags = self._lags(data.survey, structure)
@@ -136,16 +137,16 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
             Architecture(1 + len(lags) * n_features, t.n_states, n_hidden, n_features, activation)
             for t, lags in zip(topologies, all_lags, strict=True)
         ]
-        per_state = n_features * (2 * n_features + n_hidden)
+        is_diagonal = auto.is_wide(data)
+        per_state = n_features * (n_hidden + (2 if is_diagonal else 2 * n_features))
         check_size(
             sum(shape.n_weights + shape.n_states * per_state for shape in architectures),
             "Lower n_states, order or hidden_units, or use fewer features.",
         )
+        measures = self._blank_measures(data, topologies, is_diagonal)
         members = [
-            NetworkPredictor(
-                lags, shape, shape.draw(seed), self._blank_measure(shape.n_states, scaling)
-            )
-            for lags, shape in zip(all_lags, architectures, strict=True)
+            NetworkPredictor(lags, shape, shape.draw(seed), measure)
+            for lags, shape, measure in zip(all_lags, architectures, measures, strict=True)
         ]
         table = WindowTable(members, np.zeros(n_features), self._energy(data, scaling))
         models = ClassModels(scaling, topologies, self.end_state, Model("viterbi", table))
@@ -156,27 +157,21 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
                 trainer.make_pass(rates, guide)
         return self._train(replace(models, model=Model("viterbi", trainer.table)), data)
 
-    def _train(self, models: ClassModels[WindowTable], data: TrainingSet) -> Outcome[WindowTable]:
-        n_frames = np.bincount(data.labels, data.sequences.lengths)
+    def _train(self, models: ClassModels[Networks], data: TrainingSet) -> Outcome[Networks]:
+        n_frames = np.bincount(data.labels, data.sequences.lengths).astype(float)
         tol = self._tolerance(models.scaling)
         schedules = [Annealing(float(self.learning_rate), tol) for _ in n_frames]
-        scores, loss_curve = np.zeros(len(n_frames)), []
         with self._trainer(models, data) as trainer:
-            for _ in progress(range(self.max_iter), "Training", self.verbose):
-                rates = {label: s.rate for label, s in enumerate(schedules) if not s.converged}
-                if not rates:
-                    break
-                for label, score in trainer.make_pass(rates).items():
-                    scores[label] = score
-                    schedules[label].record(-score / n_frames[label])
-                loss_curve.append(float(-scores.sum() / n_frames.sum()))
-        converged = all(schedule.converged for schedule in schedules)
-        return Outcome(
-            replace(models, model=Model("viterbi", trainer.table)), loss_curve, converged
-        )
+
+            def make_pass(rates: dict[int, float]) -> dict[int, float]:
+                scores = trainer.make_pass(rates)
+                return {label: -score / n_frames[label] for label, score in scores.items()}
+
+            history = anneal(make_pass, schedules, n_frames, self.max_iter, self.verbose)
+        return Outcome(replace(models, model=Model("viterbi", trainer.table)), *history)
 
     @contextmanager
-    def _trainer(self, models: ClassModels[WindowTable], data: TrainingSet) -> Iterator[Trainer]:
+    def _trainer(self, models: ClassModels[Networks], data: TrainingSet) -> Iterator[Trainer]:
         if self.input_noise == "auto":
             blurs = auto.blurs(data)
         else:
@@ -189,7 +184,7 @@ class HCNNClassifier(NetworkClassifier[WindowTable], PredictiveClassifier[Window
             yield Trainer(models.model.emissions, workers, blurs, self._seed())
 
     @property
-    def _layers(self) -> list[Any]:
+    def _layers(self) -> list[Layers]:
         members = self._models.model.emissions.members
         return [unpack(member.weights.copy(), member.architecture) for member in members]
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,10 +15,9 @@ from ..._engine.held_out import Fold
 from ..._engine.model import TableT
 from ..._tables.network import ACTIVATIONS
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Integers
+from ..._utils.typing import Constraints, Integers, SequencesLike
 from ..base import BaseSequenceClassifier
 
-_N_HALVINGS = 5
 _HELD_FOLDS = (0, 2)  # not neighbours, so that a class of two sequences keeps one
 N_GUIDED_PASSES = 2  # on the first segmentation, before a network can be trusted to make its own
 
@@ -27,7 +25,7 @@ N_GUIDED_PASSES = 2  # on the first segmentation, before a network can be truste
 class NetworkClassifier(BaseSequenceClassifier[TableT]):
     """Trained by stochastic steps, for which a weight is not the same as a repeat."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **BaseSequenceClassifier._parameter_constraints,
         "hidden_units": [Interval(Integral, 1, None, closed="left")],
         "activation": [StrOptions(set(ACTIVATIONS))],
@@ -35,7 +33,7 @@ class NetworkClassifier(BaseSequenceClassifier[TableT]):
         "learning_rate": [Interval(Real, 0, 1, closed="right")],
     }
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:  # type: ignore[override]
+    def fit(self, X: SequencesLike, y: ArrayLike) -> Self:  # type: ignore[override]
         """Fit a network to each class.
 
         Parameters
@@ -63,22 +61,3 @@ class NetworkClassifier(BaseSequenceClassifier[TableT]):
         if isinstance(self.random_state, np.random.RandomState):
             return int(self.random_state.randint(2**31))
         return int(np.random.default_rng(self.random_state).integers(2**31))
-
-
-@dataclass
-class Annealing:
-    """Halves the step whenever a pass gains less than ``tol``, and stops after a few halvings."""
-
-    rate: float
-    tol: float
-    best: float = np.inf
-    n_halvings: int = 0
-
-    def record(self, loss: float) -> None:
-        if self.tol > 0 and not loss < self.best - self.tol:
-            self.rate, self.n_halvings = self.rate / 2, self.n_halvings + 1
-        self.best = min(self.best, loss)
-
-    @property
-    def converged(self) -> bool:
-        return self.n_halvings >= _N_HALVINGS

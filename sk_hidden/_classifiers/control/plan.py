@@ -1,22 +1,38 @@
 """What ``"auto"`` means for the hidden-control models, and what they measure in the data."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._data.scaling import Scaling
 from ..._data.sequences import Chunk, Sequences
-from ..._data.survey import Survey, TrainingSet
+from ..._data.survey import ColumnNoise, Survey, TrainingSet, redundant_columns
 from ..._engine.structure import topology_name
+from ..._tables.protocol import Size
 from ..._tables.windows import Blur, changes_of
 from ..._utils.ragged import by_class
 from ..._utils.typing import Floats, Integers
 
 _FRAMES_PER_CHUNK = 2**11
+# These three, and the rules below, were chosen by cross-validation on the training parts of the
+# benchmark sets. Variances are those of standardised features.
 _MOST_SPACING = 32
 _OFFSET_VARIANCE = 0.02
 _MOST_BLUR = 2.0  # more would hide classes that differ only in their dynamics
+_MOST_FEATURES_TOGETHER = 64  # a state's cost grows as their square, and its solution's as the cube
+_MOST_NOISE_OF_A_SIGNAL = 0.1  # a fair coin has 1/3, and a reading in ten steps about 0.01
+_IGNORED = 1e6  # an error variance beside which no real error counts
+
+
+def is_wide(data: TrainingSet) -> bool:
+    """Whether there are too many features to model how each goes with every other."""
+    return data.sequences.n_features > _MOST_FEATURES_TOGETHER
+
+
+def error_noise(data: TrainingSet) -> Floats:
+    """Return the variance that each feature's error is given, over what training finds."""
+    return np.where(redundant_columns(data), _IGNORED, np.add(*ColumnNoise.of(data)))
 
 
 def n_states(survey: Survey, is_chain: bool, most: int) -> int:
@@ -24,7 +40,7 @@ def n_states(survey: Survey, is_chain: bool, most: int) -> int:
     return int(np.clip(survey.median_length // 2.5, 1, most)) if is_chain else 1
 
 
-def lags(n_past: Any, topology: Any, survey: Survey) -> Integers:
+def lags(n_past: Size, topology: str | ArrayLike, survey: Survey) -> Integers:
     """Return how far back each past frame lies."""
     if n_past != "auto":
         return np.arange(1, n_past + 1)
@@ -55,7 +71,7 @@ def usual_changes(data: TrainingSet, chosen: Integers, lags: Integers) -> Floats
 
 
 def blurs(data: TrainingSet) -> list[Blur]:
-    """Return the noise that each class's predictor should allow for.
+    """Return the noise that each class's predictor should allow for, in each feature.
 
     Noise as large as a change from one frame to the next stops a predictor from merely copying
     the past, which would serve every class alike, and leaves it the motion on any longer scale.
@@ -63,7 +79,10 @@ def blurs(data: TrainingSet) -> list[Blur]:
     course in time, so that their dynamics may be all there is.
     """
     changes = [usual_changes(data, own, np.array([1])) for own in by_class(data.labels)]
-    variances = np.square(changes).mean(axis=1)
+    variances, noise = np.square(changes), error_noise(data)
+    # The past of a column that never moves, or that is mostly noise, is of no use but to copy.
+    is_signal = (noise < _MOST_NOISE_OF_A_SIGNAL) & (variances > 1e-9)
     if topology_name("auto", data.survey) != "ergodic":
-        variances *= max(1, data.sequences.n_features / 2)
-    return [Blur(min(variance, _MOST_BLUR), _OFFSET_VARIANCE) for variance in variances.tolist()]
+        variances *= np.maximum(1, is_signal.sum(axis=1, keepdims=True) / 2)
+    pasts = np.where(is_signal, np.minimum(variances + noise, _MOST_BLUR), _MOST_BLUR)
+    return [Blur(past, _OFFSET_VARIANCE) for past in pasts]

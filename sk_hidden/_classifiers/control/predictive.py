@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Integral
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from scipy.special import logsumexp
@@ -14,7 +14,8 @@ from ..._engine.structure import Structure, per_class_constraint
 from ..._tables.errors import ErrorMeasure
 from ..._tables.windows import Energy, WindowTable
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Integers
+from ..._utils.typing import Constraints, Integers
+from ...trellis._topology import Topology
 from ..base import BaseSequenceClassifier
 from . import plan as auto
 
@@ -24,7 +25,7 @@ PredictorsT = TypeVar("PredictorsT", bound=WindowTable)
 class PredictiveClassifier(BaseSequenceClassifier[PredictorsT]):
     """Scores a sequence by minus the cost of the errors along its best path."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **BaseSequenceClassifier._parameter_constraints,
         "order": per_class_constraint(smallest=0),
         "compress": ["boolean"],
@@ -45,10 +46,13 @@ class PredictiveClassifier(BaseSequenceClassifier[PredictorsT]):
     def _lags(self, survey: Survey, structure: Structure) -> list[Integers]:
         return [auto.lags(order, self.topology, survey) for order in structure["order"]]
 
-    def _blank_measure(self, n_states: int, scaling: Scaling) -> ErrorMeasure:
-        if self.error == "euclidean":
-            return ErrorMeasure.blank(n_states, scaling.scale, is_learned=False)
-        return ErrorMeasure.blank(n_states, np.ones_like(scaling.scale), is_learned=True)
+    def _blank_measures(
+        self, data: TrainingSet, topologies: list[Topology], is_diagonal: bool
+    ) -> list[ErrorMeasure]:
+        units, noise = data.survey.scaling.scale, None
+        if self.error == "whitened":
+            units, noise = np.ones_like(units), auto.error_noise(data)
+        return [ErrorMeasure.blank(t.n_states, units, noise, is_diagonal) for t in topologies]
 
     def _tolerance(self, scaling: Scaling) -> float:
         """Return ``tol`` in the units of the scores."""

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..._utils.typing import Floats
+from ..gaps import observed_moments
 
 _LEAST_KURTOSIS = 5.0  # a Gaussian has 3, and a Laplace distribution 6
 _LEAST_GAIN = 2.0  # compression must at least halve the misfit
@@ -19,10 +20,12 @@ def choose_knees(frames: Floats, weights: Floats) -> tuple[Floats, Floats]:
     a likelihood would grow without bound on a value that repeats.
     """
     pivots, knees = np.zeros(frames.shape[1]), np.full(frames.shape[1], np.inf)
-    squares = np.square(frames - weights @ frames / weights.sum())
-    second, fourth = weights @ squares, weights @ np.square(squares)
-    for feature in (fourth * weights.sum() > _LEAST_KURTOSIS * second**2).nonzero()[0]:
-        values = np.quantile(frames[:, feature], _LEVELS, weights=weights, method="inverted_cdf")
+    mean, variance = observed_moments(frames, weights)
+    _, variance_of_squares = observed_moments(np.square(frames - mean), weights)
+    for feature in (variance_of_squares > (_LEAST_KURTOSIS - 1) * variance**2).nonzero()[0]:
+        is_seen = ~np.isnan(frames[:, feature])
+        seen = frames[is_seen, feature]
+        values = np.quantile(seen, _LEVELS, weights=weights[is_seen], method="inverted_cdf")
         if values[0] == values[-1]:
             continue
         misfits = _misfit(np.arcsinh((values - values[_PIVOTS, None, None]) / _KNEES[:, None]))

@@ -17,6 +17,8 @@ _MOST_FRAMES_KEPT = 64  # of each sequence
 # Shares of a column's variance that lie between the sequences of a class. The signals in the
 # benchmark sets stay under the first, and a constant with a little sensor noise passes the second.
 _MOVING, _STATIC = 0.9, 0.98
+_COARSE, _BINARY = 0.1, 1 / 3  # the rounding noise of three even levels, and of two
+_RARE = 0.02  # a share of the frames that is too small for a Gaussian to settle on
 _REDUNDANT = 1e-5  # the unexplained share of the variance: a copy that was rounded stays under it
 _FRAMES_PER_COLUMN = 4  # with fewer, chance alone would let other columns explain one
 
@@ -34,8 +36,8 @@ class ColumnNoise(NamedTuple):
         frames, frame_weights = thinned(sequences, weights, scaling, _MOST_FRAMES_KEPT)
         counts = -(-sequences.lengths // (1 + sequences.lengths // _MOST_FRAMES_KEPT))
         steps = _steps(frames.T.copy(), frames.T.argsort(), frame_weights, usual_widths(scaling))
-        offset = _offsets(frames, counts, sequences.lengths, data.labels[data.sample], weights)
-        return cls(np.square(steps) / 12, offset)
+        rounding, labels = np.square(steps) / 12, data.labels[data.sample]
+        return cls(rounding, _offsets(frames, counts, sequences.lengths, labels, weights, rounding))
 
 
 @kernel
@@ -44,7 +46,7 @@ def _steps(columns: Floats, orders: Integers, weights: Floats, widths: Floats) -
 
     A Gaussian that settles on a repeated value loses its variance. The value is therefore spread
     over a share of its mean distance from the others: all of it once it fills half the frames,
-    as in a binary column, and next to none where nothing repeats. A column that shows only one
+    as in a binary column, and none where it is rare. A column that shows only one
     value here has rare events, whose size is its whole width.
     """
     steps = np.zeros(len(columns))
@@ -65,14 +67,20 @@ def _steps(columns: Floats, orders: Integers, weights: Floats, widths: Floats) -
             mass += weights[order[rank]]
             if rank + 1 == n_seen or values[order[rank + 1]] != value:
                 distance = moment - 2 * moment_below - value * (total - 2 * below)
-                step = min(2 * mass / total, 1.0) * distance / max(total - mass, 1e-9 * total)
+                share = min((mass / total - _RARE) / (0.5 - _RARE), 1.0)
+                step = share * distance / max(total - mass, 1e-9 * total)
                 steps[feature] = max(steps[feature], step)
                 mass, below, moment_below = 0.0, below + mass, moment_below + mass * value
     return steps
 
 
 def _offsets(
-    frames: Floats, counts: Integers, lengths: Integers, labels: Integers, weights: Floats
+    frames: Floats,
+    counts: Integers,
+    lengths: Integers,
+    labels: Integers,
+    weights: Floats,
+    rounding: Floats,
 ) -> Floats:
     """Return the variance that makes a static column count once in a sequence, not at each frame.
 
@@ -94,8 +102,13 @@ def _offsets(
     totals = np.maximum(shares.sum(axis=0), 1e-12)
     between = (shares * np.square(levels - class_levels[labels])).sum(axis=0) / totals
 
-    stillness = np.interp(between / (between + within + 1e-12), [_MOVING, _STATIC], [0.0, 1.0])
-    if not (within * (1 - stillness) > 1e-9).any():  # no moving column is there to be outvoted
+    persistence = between / (between + within + 1e-12)
+    # A switch stays put for long stretches, and so is static in part.
+    stillness = np.maximum(
+        np.interp(persistence, [_MOVING, _STATIC], [0.0, 1.0]),
+        np.interp(rounding, [_COARSE, _BINARY], [0.0, 1.0]) * persistence,
+    )
+    if not ((stillness == 0) & (within > 1e-9)).any():  # no signal is there to be outvoted
         return np.zeros(frames.shape[1])
     n_repeats = weights @ np.maximum(n_seen * (lengths / counts)[:, None] - 1, 0) / totals
     return stillness * between * n_repeats

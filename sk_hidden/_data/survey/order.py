@@ -22,12 +22,13 @@ def measure_order(
     scores about zero, however slowly it varies; what chance could add is taken off.
     """
     lengths, n_features = sequences.lengths, sequences.n_features
-    sums = np.zeros((len(sequences), _N_PHASES, 1 + 2 * n_features))
+    sums = np.zeros((len(sequences), _N_PHASES, 3, n_features))
     seen = np.zeros_like(lengths)
     for batch, piece in pieces_of(sequences):
         _add_by_phase(scaling.pack(piece), seen[batch], lengths[batch], sums[batch])
         seen[batch] += piece.lengths
-    shares, levels, squares = np.split(sums / lengths[:, None, None], [1, 1 + n_features], axis=2)
+    totals = np.maximum(sums[:, :, 0].sum(axis=1), 1.0)
+    shares, levels, squares = sums.transpose(2, 0, 1, 3) / totals[:, None]
     means = levels.sum(axis=1, keepdims=True)
     variances = np.maximum(squares.sum(axis=1) - means[:, 0] ** 2, 0.0).sum(axis=1)
     courses = ((levels - shares * means) / np.sqrt(np.maximum(shares, 1e-12))).reshape(
@@ -37,13 +38,8 @@ def measure_order(
 
     moments = []
     for own in by_class(labels):
-        pairs = np.outer(weights[own], weights[own]) - np.diag(
-            np.minimum(weights[own], weights[own] ** 2)
-        )
-        if pairs.sum() > 0:
-            products = courses[own] @ courses[own].T
-            mean, square = (np.average(products**power, weights=pairs) for power in (1, 2))
-            moments.append([mean, 2 * square / pairs.sum()])
+        if (found := _agreement(courses[own], weights[own])) is not None:
+            moments.append(found)
     if not moments:  # no two to compare, so each sequence's own course must do
         return float(np.square(courses).sum(axis=1).mean())
     agreements, variances_by_chance = np.transpose(moments)
@@ -56,16 +52,33 @@ def measure_order(
     return float(agreement if agreement > _BEYOND_CHANCE else agreement - chance)
 
 
+def _agreement(courses: Floats, weights: Floats) -> tuple[float, float] | None:
+    """Return the mean product of two different courses, and its variance if they are unrelated.
+
+    Sums over all pairs are taken from the smaller Gram matrix, less the pairs of one sequence.
+    """
+    own_weights, norms = np.minimum(weights, weights**2), np.square(courses).sum(axis=1)
+    n_pairs = weights.sum() ** 2 - own_weights.sum()
+    if n_pairs <= 1e-9 * own_weights.sum():
+        return None
+    rows = courses * np.sqrt(weights)[:, None]
+    gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+    total = np.square(weights @ courses).sum() - own_weights @ norms
+    squares = max(np.square(gram).sum() - own_weights @ norms**2, 0.0)
+    return total / n_pairs, 2 * squares / n_pairs**2
+
+
 @kernel
 def _add_by_phase(chunk: Chunk, seen: Integers, lengths: Integers, sums: Floats) -> None:
-    """Count and sum the frames and their squares, in each equal part of each sequence."""
+    """Count and sum the values and their squares, in each equal part of each sequence."""
     n_features = chunk.buffer.shape[1]
     for sequence in range(len(sums)):
         first = chunk.offsets[sequence]
         for frame in range(first, chunk.offsets[sequence + 1]):
             phase = (seen[sequence] + frame - first) * sums.shape[1] // lengths[sequence]
-            sums[sequence, phase, 0] += 1.0
             for feature in range(n_features):
                 value = chunk.buffer[frame, feature]
-                sums[sequence, phase, 1 + feature] += value
-                sums[sequence, phase, 1 + n_features + feature] += value * value
+                if not np.isnan(value):
+                    sums[sequence, phase, 0, feature] += 1.0
+                    sums[sequence, phase, 1, feature] += value
+                    sums[sequence, phase, 2, feature] += value * value

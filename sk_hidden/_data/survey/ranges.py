@@ -7,6 +7,7 @@ import numpy as np
 from ..._utils.jit import kernel
 from ..._utils.ragged import quantile
 from ..._utils.typing import Floats, Integers
+from ..gaps import observed_moments, observed_sums
 from ..scaling import Scaling
 from ..sequences import Chunk, Sequences
 from .compression import choose_knees
@@ -23,7 +24,8 @@ def pieces_of(sequences: Sequences) -> Iterator[tuple[slice, Sequences]]:
 def extremes_of(sequences: Sequences, lasting: bool = False) -> Floats:
     """Return each sequence's maxima, and beside them its negated minima.
 
-    A ``lasting`` extreme is one that two frames in a row reach.
+    A ``lasting`` extreme is one that two frames in a row reach. Where no value was observed,
+    both are minus infinity.
     """
     extremes = np.full((len(sequences), 2 * sequences.n_features), -np.inf)
     for batch, piece in pieces_of(sequences):
@@ -40,14 +42,19 @@ def _widen(chunk: Chunk, step: int, extremes: Floats) -> None:
             for frame in range(chunk.offsets[sequence] + step, chunk.offsets[sequence + 1]):
                 now = chunk.buffer[np.uint64(frame), feature]
                 then = chunk.buffer[np.uint64(frame - step), feature]
-                high, low = max(high, min(now, then)), min(low, max(now, then))
+                high = min(now, then) if (now > high) & (then > high) else high
+                low = max(now, then) if (now < low) & (then < low) else low
             extremes[sequence, feature], extremes[sequence, n_features + feature] = high, -low
 
 
 def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:
     n_parts = min(values.shape[1], 1 + len(rows) * values.shape[1] // _VALUES_PER_CHUNK)
     parts = np.array_split(values, n_parts, axis=1) if n_parts > 1 else [values]
-    return np.concatenate([quantile(part[rows], weights[rows], 0.75) for part in parts])
+    quartiles = np.concatenate([quantile(part[rows], weights[rows], 0.75) for part in parts])
+    for column in np.flatnonzero(values.min(axis=0) == -np.inf):
+        if len(seen := rows[values[rows, column] > -np.inf]):
+            quartiles[column] = quantile(values[seen, column, None], weights[seen], 0.75)[0]
+    return quartiles
 
 
 def _usual_range(
@@ -75,7 +82,7 @@ def fit_scaling(
     sequences: Sequences, weights: Floats, extremes: Floats, classes: list[Integers]
 ) -> Scaling:
     usual = _usual_range(sequences, weights, extremes, classes)
-    whole = extremes.max(axis=0).reshape(2, -1)
+    whole = np.nan_to_num(extremes.max(axis=0).reshape(2, -1), neginf=0.0)
     high, minus_low = np.where(usual.sum(axis=0) > 0, usual, whole)
     middle, half = high / 2 - minus_low / 2, high / 2 + minus_low / 2
     # What varies by no more than rounding is constant, and must not be blown up.
@@ -83,11 +90,10 @@ def fit_scaling(
     half[is_constant] = np.where(middle == 0, 1.0, np.abs(middle))[is_constant]
     rough = Scaling.linear(middle, half, reach=1 + 2 * _RANGES_TO_WILD)
 
-    sums = np.zeros((2, sequences.n_features))
+    sums = np.zeros((3, sequences.n_features))
     for batch, piece in pieces_of(sequences):
-        frames, frame_weights = rough.pack(piece).buffer, weights[batch].repeat(piece.lengths)
-        sums += [frame_weights @ frames, frame_weights @ np.square(frames)]
-    mean, square = sums / (weights @ sequences.lengths)
+        sums += observed_sums(rough.pack(piece).buffer, weights[batch].repeat(piece.lengths))
+    mean, square = sums[1:] / np.where(sums[0] > 0, sums[0], 1.0)
     deviation = np.where(is_constant, 1.0, np.sqrt(np.maximum(square - mean**2, 1e-12)))
     # A feature that never varied tells no class from another, whatever it does later.
     low, high = (np.where(is_constant, middle, edge) for edge in (rough.low, rough.high))
@@ -115,8 +121,7 @@ def with_compression(scaling: Scaling, sequences: Sequences, weights: Floats) ->
         return scaling
     bent = scaling._replace(pivot=scaling.center + pivot * scaling.scale, knee=knee * scaling.scale)
     frames, frame_weights = thinned(sequences, weights, bent)
-    mean = np.average(frames, axis=0, weights=frame_weights)
-    variance = np.average(np.square(frames - mean), axis=0, weights=frame_weights)
+    mean, variance = observed_moments(frames, frame_weights)
     return bent._replace(
         center=bent.center + np.where(is_bent, mean, 0.0) * bent.scale,
         scale=np.where(is_bent, np.sqrt(variance), 1.0) * bent.scale,

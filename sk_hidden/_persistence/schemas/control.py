@@ -8,6 +8,7 @@ from ..._utils.schema import (
     Entry,
     Schema,
     choice,
+    either,
     flag,
     floats,
     integer,
@@ -18,17 +19,19 @@ from ..._utils.schema import (
     size,
 )
 
+_BY_FEATURE = "n_states", "n_features"
 _LAGS = {"the lags are in range": lambda member: (member.lags > 0).all()}
 
-Schema("blur", Blur, {"past": number, "offset": number})
+Schema("blur", Blur, {"past": either(number, floats("n_features")), "offset": number})
 Schema("energy", Energy, {"feature": integer, "slope": number, "offset": number})
 Schema(
     "error-measure",
     ErrorMeasure,
     {
-        "transforms": floats("n_states", "n_features", "n_features"),
+        "transforms": either(floats(*_BY_FEATURE, "n_features"), floats(*_BY_FEATURE)),
         "penalties": floats("n_states"),
         "is_learned": flag,
+        "noise": floats("n_features").or_none().default(None),
     },
 )
 Schema(
@@ -49,7 +52,7 @@ Schema(
         "measure": record(ErrorMeasure),
         "regression": record(Regression),
     },
-    sizes=lambda member: {"n_inputs": 1 + len(member.lags) * member.weights.shape[1]},
+    sizes=lambda member: {"n_inputs": 1 + len(member.lags) * member.measure.width},
     checks=_LAGS,
 )
 Schema(

@@ -37,7 +37,7 @@ class DensityMapper(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class MapperEmissions(WindowTable):
+class MapperEmissions(WindowTable[DensityMapper]):
     """A ``DensityMapper`` for each class.
 
     The past comes as changes, each of about unit size. In a smooth signal a frame is so like

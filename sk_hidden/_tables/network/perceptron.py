@@ -18,7 +18,7 @@ from ..._utils.vectorized import exp
 RELU, LOGISTIC, TANH, RAISED_LOGISTIC, SQUAREPLUS = range(5)
 ACTIVATIONS = {"relu": RELU, "logistic": LOGISTIC, "tanh": TANH}
 
-_MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.99, 1e-8
+_MOMENTUM, _MEMORY, _EPSILON = 0.9, 0.99, 1e-8  # Adam's, with a memory cut to suit short runs
 # With no floor, a ratio of mean responses is highest when each network answers only its
 # clearest example, and ignores the rest.
 _FLOOR = 0.1
