@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from numbers import Integral, Real
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._data.survey import TrainingSet
-from ..._engine.class_models import ClassModels
-from ..._engine.held_out import Fold
 from ..._engine.model import TableT
 from ..._tables.network import ACTIVATIONS
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Constraints, Integers, SequencesLike
+from ..._utils.typing import Constraints, SequencesLike
 from ..base import BaseSequenceClassifier
 
-_HELD_FOLDS = (0, 2)  # not neighbours, so that a class of two sequences keeps one
 N_GUIDED_PASSES = 2  # on the first segmentation, before a network can be trusted to make its own
 
 
@@ -48,14 +43,6 @@ class NetworkClassifier(BaseSequenceClassifier[TableT]):
         self
         """
         return super().fit(X, y)
-
-    def _fold_models(
-        self, models: ClassModels[TableT], data: TrainingSet, places: Integers
-    ) -> Iterator[Fold]:
-        """Train again without two of the folds, since nothing can be subtracted from a network."""
-        is_held = np.isin(data.folds, _HELD_FOLDS)
-        if is_held.any():
-            yield Fold(is_held, self._train_afresh(data.subset(~is_held), places).models, 0.0)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, np.random.RandomState):

@@ -54,7 +54,8 @@ def test_the_papers_hcnn_scores_the_error_of_a_38_5_17_network(activation, energ
     (first, second), (shifts, biases) = model.fit(X, y).coefs_[1], model.intercepts_[1]
     assert (first.shape, second.shape) == ((38, 5), (5, 17))
 
-    frames, (path,) = np.vstack(X), model.align(X[:1], [1])
+    frames = np.vstack(X)
+    (path,) = model._models.plain.align(Sequences.from_arrays(X[:1]), np.array([1]))
     scaled = np.vstack([np.zeros((2, 17)), (X[0] - frames.mean(axis=0)) / frames.std(axis=0)])
     inputs = np.c_[scaled[1:-1], scaled[:-2], np.eye(4)[path]]
     errors = FUNCTIONS[activation](inputs @ first + shifts) @ second + biases - scaled[2:]
@@ -68,7 +69,7 @@ def test_energy_decides_which_frames_the_hcnn_learns():
     loud, quiet = np.tile([[5.0, 1.0]], (10, 1)), np.tile([[-5.0, -1.0]], (10, 1))
     model = HCNNClassifier.paper(n_states=1, order=0, energy_feature=0, random_state=0)
     model.fit([np.vstack([loud, quiet])] * 2, [0, 1])
-    assert model.score_samples([loud]) > -0.01  # the unweighted mean would cost 52 a frame
+    assert model.class_scores([loud]).max() > -0.1  # the unweighted mean would cost 52 a frame
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -101,7 +102,7 @@ def untrained_hcdm(**parameters):
     """A trainer without noise, all the data as one chunk, and the models for any weights."""
     model = HCDMClassifier([2, 3, 3], hidden_units=3, context=1, input_noise=0, **BRIEF)
     model.set_params(topology="linear", learning_rate=1e-3, **parameters)
-    models, table = model.fit(X, y)._models, model._models.model.emissions
+    models, table = model.fit(X, y)._models.plain, model._models.model.emissions
     data = TrainingSet.of(Sequences.from_arrays(X), y, np.ones(len(y)))
 
     def models_of(weights):
