@@ -6,6 +6,7 @@ from ._classifiers.control.hcnn import HCNNClassifier
 from ._classifiers.gaussian.gmmhmm import GMMHMMClassifier
 from ._classifiers.gaussian.hmm import HMMClassifier
 from ._classifiers.gaussian.phmm import PHMMClassifier
+from ._classifiers.hybrid.classifier import HybridClassifier
 from ._data.sequences import Sequences, split_sequences
 from ._online.stream import stream
 from ._persistence import load, save
@@ -18,6 +19,7 @@ __all__ = [
     "HCLPClassifier",
     "HCNNClassifier",
     "HMMClassifier",
+    "HybridClassifier",
     "PHMMClassifier",
     "Sequences",
     "align",

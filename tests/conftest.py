@@ -35,7 +35,16 @@ def load_split(data_home):
     return load
 
 
-@pytest.fixture(params=[name for name in sk_hidden.__all__ if name.endswith("Classifier")])
+CLASSIFIERS = [name for name in sk_hidden.__all__ if name.endswith("Classifier")]
+
+
+@pytest.fixture(params=[name for name in CLASSIFIERS if name != "HybridClassifier"])
+def StateClassifier(request):
+    """Each classifier that is no more than a model of each class."""
+    return getattr(sk_hidden, request.param)
+
+
+@pytest.fixture(params=CLASSIFIERS)
 def Classifier(request):
     """Each of the package's classifiers."""
     return getattr(sk_hidden, request.param)

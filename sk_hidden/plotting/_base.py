@@ -5,6 +5,7 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.base import BaseSequenceClassifier
+from .._classifiers.hybrid.classifier import HybridClassifier
 from .._utils.extras import require
 from .._utils.pipelines import unwrap
 
@@ -43,11 +44,11 @@ class Display:
         raise NotImplementedError
 
 
-def classifier_of(model: Any) -> BaseSequenceClassifier:
+def classifier_of(model: Any) -> BaseSequenceClassifier | HybridClassifier:
     """Return the fitted classifier that a model is, or ends in."""
     _, classifier = unwrap(model)
     check_is_fitted(classifier)
-    if not isinstance(classifier, BaseSequenceClassifier):
+    if not isinstance(classifier, BaseSequenceClassifier | HybridClassifier):
         raise ValueError(
             f"{type(classifier).__name__} has no states to show. Pass one of sk_hidden's "
             "classifiers, or a pipeline or search that ends in one."

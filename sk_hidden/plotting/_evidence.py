@@ -5,6 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._classifiers.hybrid.attribution import share_among_frames
+from .._classifiers.hybrid.classifier import HybridClassifier
 from .._data.sequences import Sequences
 from .._engine.class_models import ClassModels
 from .._online.stream import Trellis
@@ -17,7 +19,8 @@ class EvidenceDisplay(Display):
     """How much each frame speaks for one class against another.
 
     The frames' shares add up to the difference between the two ``class_scores``. The priors
-    have no part in it.
+    have no part in it. A :class:`~sk_hidden.HybridClassifier` doesn't score frame by frame, so
+    there a stretch of frames gets the mean change that it makes when it is revealed.
 
     Parameters
     ----------
@@ -63,7 +66,11 @@ class EvidenceDisplay(Display):
         if np.shape(labels) != (2,):
             raise ValueError(f"Evidence needs two classes to compare, not {labels!r}.")
         places = classifier._places(np.array(labels, dtype=object))
-        scores = _frame_scores(classifier._models.plain.take(places), classifier._check_input(X))
+        sequence = classifier._check_input(X)
+        if isinstance(classifier, HybridClassifier):
+            scores = share_among_frames(classifier._evidence, sequence)[:, places]
+        else:
+            scores = _frame_scores(classifier._models.plain.take(places), sequence)
         return cls(scores[:, 0] - scores[:, 1], labels).plot(ax)
 
     def _draw(self, ax: Any) -> None:

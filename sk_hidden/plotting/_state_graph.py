@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._classifiers.hybrid.classifier import HybridClassifier
 from .._utils.extras import require
 from .._utils.typing import Booleans, Floats
 from ._base import LITERAL, Display, classifier_of
@@ -71,6 +72,8 @@ class StateGraphDisplay(Display):
         StateGraphDisplay
         """
         classifier = classifier_of(estimator)
+        if isinstance(classifier, HybridClassifier):
+            classifier = classifier.phmm_
         models = classifier._models.take(classifier._places(np.array([label], dtype=object)))
         topology, arcs = models.topologies[0], models.model.transitions
         if topology.n_states > _MAX_STATES:

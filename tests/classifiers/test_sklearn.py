@@ -69,9 +69,9 @@ def test_clone_and_pickle(Classifier, data):
         assert_array_equal(twin.predict_proba(data[0]), model.predict_proba(data[0]))
 
 
-def test_predictions_agree_with_each_other(Classifier, data):
+def test_predictions_agree_with_each_other(StateClassifier, data):
     X, y = data
-    model = Classifier().fit(X, y)
+    model = StateClassifier().fit(X, y)
     proba, scores = model.predict_proba(X), model.class_scores(X)
     assert_allclose(proba.sum(axis=1), 1)
     assert_array_equal(model.predict(X), model.classes_[proba.argmax(axis=1)])

@@ -15,16 +15,18 @@ OLD = y != "bb"
 
 
 @pytest.fixture
-def model(Classifier):
+def model(StateClassifier):
     """A model whose classes train independently."""
-    if Classifier is HCDMClassifier:
+    if StateClassifier is HCDMClassifier:
         pytest.skip("its classes train together")
-    by_likelihood = {"criterion": "likelihood"} if "criterion" in Classifier().get_params() else {}
-    return Classifier(**QUICK, **by_likelihood)
+    by_likelihood = (
+        {"criterion": "likelihood"} if "criterion" in StateClassifier().get_params() else {}
+    )
+    return StateClassifier(**QUICK, **by_likelihood)
 
 
-def test_the_first_fit_is_an_ordinary_one(Classifier):
-    warm = Classifier(**QUICK).fit(X, y)
+def test_the_first_fit_is_an_ordinary_one(StateClassifier):
+    warm = StateClassifier(**QUICK).fit(X, y)
     cold = clone(warm).set_params(warm_start=False).fit(X, y)
     assert_array_equal(warm.predict_log_proba(X), cold.predict_log_proba(X))
 
@@ -123,8 +125,8 @@ def test_classes_that_train_together_cannot_be_added():
     [([x[:, :2] for x in X], y, "features"), (X, np.arange(48) % 4, "same type")],
     ids=["width", "labels"],
 )
-def test_a_refused_fit_leaves_the_model_whole(Classifier, X_next, y_next, message):
-    model = Classifier(**QUICK).fit(X, y)
+def test_a_refused_fit_leaves_the_model_whole(StateClassifier, X_next, y_next, message):
+    model = StateClassifier(**QUICK).fit(X, y)
     before = model.predict_log_proba(X)
     with pytest.raises(ValueError, match=message):
         model.fit(X_next, y_next)

@@ -284,7 +284,7 @@ def test_an_interrupted_fit_leaves_nothing_half_done(Classifier, data, fitted, m
         raise KeyboardInterrupt
 
     expected, fresh = fitted.predict_proba(data[0]), Classifier()
-    monkeypatch.setattr(Classifier, "_calibrate", interrupt)
+    monkeypatch.setattr("sk_hidden._classifiers.calibration.Calibration.fit", interrupt)
     for model in (fresh, fitted):
         with pytest.raises(KeyboardInterrupt):
             model.fit([x[:, :1] for x in data[0]], data[1] + 5)

@@ -30,15 +30,15 @@ def mapped(tmp_path_factory):
     return np.split(np.load(path, mmap_mode="r"), 1200), np.arange(1200) % 2
 
 
-def test_memory_does_not_follow_the_number_of_frames(Classifier, mapped, monkeypatch):
+def test_memory_does_not_follow_the_number_of_frames(StateClassifier, mapped, monkeypatch):
     monkeypatch.setattr(workers, "_MAX_KEPT_BYTES", 0)
     (X, y), n_few = mapped, 400
-    model = Classifier(**QUICK).fit(X[:8], y[:8])
+    model = StateClassifier(**QUICK).fit(X[:8], y[:8])
     if "criterion" in model.get_params():  # "wlrm" has a fixed budget, larger than these frames
         model.set_params(criterion="likelihood")
     added = sum(x.nbytes for x in X[n_few:])
     assert peak_bytes(model.predict, X) - peak_bytes(model.predict, X[:n_few]) < added / 2
-    if Classifier is not GMMHMMClassifier:  # hmmlearn takes a whole class at once
+    if StateClassifier is not GMMHMMClassifier:  # hmmlearn takes a whole class at once
         assert peak_bytes(model.fit, X, y) - peak_bytes(model.fit, X[:n_few], y[:n_few]) < added / 2
 
 

@@ -103,9 +103,9 @@ def test_a_loaded_model_still_checks_feature_names(reloaded):
         reloaded(model).predict([x.iloc[:, ::-1] for x in X])
 
 
-def test_a_loaded_model_carries_on(Classifier, reloaded):
+def test_a_loaded_model_carries_on(StateClassifier, reloaded):
     X, y = labelled_tables()
-    model = Classifier(**{**QUICK, "random_state": np.random.RandomState(0)}, warm_start=True)
+    model = StateClassifier(**{**QUICK, "random_state": np.random.RandomState(0)}, warm_start=True)
     twin = reloaded(model.fit(X, y))
     assert outputs_of(twin.fit(X, y), X) == outputs_of(model.fit(X, y), X)
 

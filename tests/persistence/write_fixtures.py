@@ -107,6 +107,7 @@ KINDS = {
     "hcnn": partial(classifier, "HCNNClassifier", hidden_units=3),
     "hmm": partial(classifier, "HMMClassifier", n_mix=2, covariance_type="full"),
     "hmm_wlrm": partial(classifier, "HMMClassifier", criterion="wlrm"),
+    "hybrid": partial(classifier, "HybridClassifier"),
     "phmm": partial(
         classifier,
         "PHMMClassifier",

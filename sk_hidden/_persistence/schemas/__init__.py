@@ -3,13 +3,24 @@
 A table family declares its own, beside its class, unless it is listed here.
 """
 
-from . import classifiers, control, engine, gaussian, language, preprocessing, recognition, search
+from . import (
+    classifiers,
+    control,
+    engine,
+    gaussian,
+    hybrid,
+    language,
+    preprocessing,
+    recognition,
+    search,
+)
 
 __all__ = [
     "classifiers",
     "control",
     "engine",
     "gaussian",
+    "hybrid",
     "language",
     "preprocessing",
     "recognition",
