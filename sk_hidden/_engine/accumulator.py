@@ -94,6 +94,13 @@ class _Share(NamedTuple):
     parts: dict[str, Partial]
 
 
+def _scorers(
+    model: Model[TrainableTable], batch: Batch, n_frames: float
+) -> Scorers[TrainableScorer]:
+    scorers = model.scorers(batch.states, batch.arcs).approximated(n_frames)
+    return cast("Scorers[TrainableScorer]", scorers)
+
+
 def _accumulate_share(
     chunk: Chunk,
     batch: Batch,
@@ -101,9 +108,8 @@ def _accumulate_share(
     n_frames: float,
     guide: Guide | None,
 ) -> _Share:
-    scorers = source.scorers(batch.states, batch.arcs) if isinstance(source, Model) else source
-    quick = cast(Scorers[TrainableScorer], scorers).approximated(n_frames)
-    totals, parts = accumulate(chunk, batch, quick, guide)
+    scorers = _scorers(source, batch, n_frames) if isinstance(source, Model) else source
+    totals, parts = accumulate(chunk, batch, scorers, guide)
     return _Share(batch.group, float(batch.weights @ totals), parts)
 
 
@@ -141,8 +147,7 @@ def expect(
     guide: Guide | None = None,
 ) -> Expectation:
     """Add up the statistics of the active groups' batches, always in the same order."""
-    batches = workers.batches
-    n_frames = np.bincount([batch.group for batch in batches], [b.n_frames for b in batches])
+    batches, n_frames = workers.batches, workers.frames_per_group
     n_groups = len(n_frames)
     # Where every batch draws its own states from one pool, it is cheaper to send the whole pool.
     is_pooled = n_groups == 1 and batches[0].states is not batches[-1].states
@@ -152,7 +157,7 @@ def expect(
         for index, batch in enumerate(batches):
             if active is None or active[batch.group]:
                 if last is None or batch.states is not last.states or batch.arcs is not last.arcs:
-                    source = model if is_pooled else model.scorers(batch.states, batch.arcs)
+                    source = model if is_pooled else _scorers(model, batch, n_frames[batch.group])
                     last = batch
                 yield index, (source, n_frames[batch.group], guide)
 

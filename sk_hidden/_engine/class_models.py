@@ -15,6 +15,7 @@ from .._data.scaling import Scaling
 from .._data.sequences import Chunk, Sequences
 from .._data.survey import TrainingSet
 from .._tables.protocol import Scorer
+from .._utils.memory import keep_freed_memory
 from .._utils.ragged import by_class
 from .._utils.threads import serial_blas
 from .._utils.typing import Floats, Integers
@@ -143,6 +144,7 @@ class ClassModels(Generic[TableT]):
     def scores(self, sequences: Sequences, n_jobs: int | None = 1) -> Scores:
         """Score scaled frames against every class, a chunk at a time."""
         max_frames, history = self.frames_per_chunk, self.model.history
+        keep_freed_memory()
 
         def score(batch: Sequences) -> Scores:
             state = None

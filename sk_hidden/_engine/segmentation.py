@@ -8,6 +8,7 @@ import numpy as np
 from .._data.sequences import Chunk
 from .._data.survey import TrainingSet
 from .._tables.gaussian import widest_deviation
+from .._utils.jit import kernel
 from .._utils.ragged import by_class
 from .._utils.typing import Floats, Integers
 from ..trellis._topology import Topology
@@ -65,7 +66,21 @@ class FirstSegmentation:
 def nearest(frames: Floats, centroids: Floats) -> Integers:
     # The nudge settles exact ties, which are common in whole-number data, before rounding can.
     offsets = np.square(centroids).sum(axis=1) / 2 + 1e-7 * np.arange(len(centroids))
-    return (frames @ centroids.T - offsets).argmax(axis=1)
+    cells = np.zeros(len(frames), dtype=np.intp)
+    _choose_best(np.dot(centroids, frames.T), offsets, cells)
+    return cells
+
+
+@kernel
+def _choose_best(products: Floats, offsets: Floats, cells: Integers) -> None:
+    """Take ``argmax(products - offsets[:, None], axis=0)``, at which NumPy is slow for few rows."""
+    for frame in range(len(cells)):
+        products[0, frame] -= offsets[0]
+    for cell in range(1, len(products)):
+        for frame in range(len(cells)):
+            offer, best = products[cell, frame] - offsets[cell], products[0, frame]
+            cells[frame] = cell if offer > best else cells[frame]
+            products[0, frame] = max(offer, best)
 
 
 def centroids_of(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, groupby, tee
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 from .._data.scaling import Scaling
 from .._data.sequences import Chunk, Sequences
 from .._utils.jobs import active_cluster
+from .._utils.memory import keep_freed_memory
 from .._utils.threads import ordered_map, serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph
@@ -41,11 +42,6 @@ class Batch(NamedTuple):
     arcs: Integers  # the arcs that its arc columns stand for
     group: int  # groups share no state, and each converges by itself
 
-    @property
-    def n_frames(self) -> float:
-        """The number of frames, each counted as often as its weight says."""
-        return float(np.abs(self.weights) @ self.sequences.lengths)
-
 
 @dataclass
 class StoredBatch:
@@ -72,6 +68,12 @@ class Workers:
     def __init__(self, stored: list[StoredBatch], n_jobs: int | None) -> None:
         self.batches = [held.batch for held in stored]
         self._stored, self._n_jobs = stored, n_jobs
+
+    @cached_property
+    def frames_per_group(self) -> Floats:
+        """The number of frames in each group, each counted as often as its weight says."""
+        counts = [np.abs(batch.weights) @ batch.sequences.lengths for batch in self.batches]
+        return np.bincount([batch.group for batch in self.batches], counts).astype(float)
 
     def map(self, function: Callable[..., Result], tasks: Iterable[Task]) -> Iterator[Result]:
         """Yield ``function(chunk, batch, *arguments)`` for each ``(batch index, arguments)``."""
@@ -149,6 +151,7 @@ def worker_pool(
         n_values += size * (batch.sequences.n_features + 2)
         stored.append(StoredBatch(batch, scaling, history, bundle, 8 * n_values <= _MAX_KEPT_BYTES))
     cluster = active_cluster(n_jobs) if len(stored) > 1 else None
+    keep_freed_memory()
     with serial_blas:
         yield ClusterWorkers(stored, cluster) if cluster else Workers(stored, n_jobs)
 

@@ -62,6 +62,11 @@ def _vector_intrinsic(definition: Callable[..., Instruction]) -> Callable[..., V
     return cast(Callable[..., Vector], intrinsic(definition))
 
 
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def _shuffle(
     builder: ir.IRBuilder, first: ir.Value, second: ir.Value, lanes: Sequence[int]
 ) -> ir.Value:
@@ -144,6 +149,15 @@ def maximum(_: Context, left: VectorType, right: VectorType) -> Instruction:
 
 
 @_vector_intrinsic
+def absolute(_: Context, vector: VectorType) -> Instruction:
+    def emit(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+        name = f"llvm.fabs.v{vector.count}{value.type.element.intrinsic_name}"
+        return _call(builder, name, value.type, value)
+
+    return _lanewise(vector, [vector], emit)
+
+
+@_vector_intrinsic
 def where(_: Context, mask: VectorType, chosen: types.Type, other: types.Type) -> Instruction:
     """Like ``np.where``. One of the two choices may be a number."""
 
@@ -211,12 +225,6 @@ def _address(
     return cgutils.get_item_pointer(context, builder, call.args[0], array, values[1:3])
 
 
-def _masked(builder: ir.IRBuilder, action: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    name = f"llvm.masked.{action}.v{LANES}f64.p0"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
 def _lanes_before(builder: ir.IRBuilder, column: ir.Value, stop: ir.Value) -> ir.Value:
     lanes = ir.Constant(ir.VectorType(stop.type, LANES), list(range(LANES)))
     return builder.icmp_signed("<", lanes, _broadcast(builder, builder.sub(stop, column), LANES))
@@ -259,24 +267,27 @@ def store(
     return types.void(array, types.intp, types.intp, vector), generate
 
 
-@_vector_intrinsic
-def load_before(
-    _: Context, array: types.Array, row: types.Type, column: types.Type, stop: types.Type
-) -> Instruction:
-    """Like ``load`` of float64, but with ``-inf`` for the columns from ``stop`` on."""
+def _partial_loader(beyond: float) -> Callable[..., Vector]:
+    def load(
+        _: Context, array: types.Array, row: types.Type, column: types.Type, stop: types.Type
+    ) -> Instruction:
+        def generate(
+            context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Sequence[ir.Value]
+        ) -> ir.Value:
+            vector = context.get_value_type(call.return_type)
+            pointer = _address(context, builder, call, values)
+            mask, rest = _lanes_before(builder, *values[2:]), ir.Constant(vector, [beyond] * LANES)
+            name = f"llvm.masked.load.v{LANES}f64.p0"
+            return _call(builder, name, vector, pointer, ir.IntType(32)(1), mask, rest)
 
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, call: Signature, values: Sequence[ir.Value]
-    ) -> ir.Value:
-        vector = context.get_value_type(call.return_type)
-        pointer, mask = (
-            _address(context, builder, call, values),
-            _lanes_before(builder, *values[2:]),
-        )
-        beyond = ir.Constant(vector, [-np.inf] * LANES)
-        return _masked(builder, "load", vector, pointer, ir.IntType(32)(1), mask, beyond)
+        return VectorType(types.float64, LANES)(array, *[types.intp] * 3), generate
 
-    return VectorType(types.float64, LANES)(array, *[types.intp] * 3), generate
+    return _vector_intrinsic(load)
+
+
+# load_before(array, row, column, stop) reads float64, and has zero for the columns from stop on.
+load_before = _partial_loader(0.0)
+load_logs_before = _partial_loader(-np.inf)
 
 
 @_vector_intrinsic
@@ -295,7 +306,8 @@ def store_before(
     ) -> None:
         pointer = _address(context, builder, call, values)
         mask = _lanes_before(builder, *values[2:4])
-        _masked(builder, "store", ir.VoidType(), values[4], pointer, ir.IntType(32)(1), mask)
+        name = f"llvm.masked.store.v{LANES}f64.p0"
+        _call(builder, name, ir.VoidType(), values[4], pointer, ir.IntType(32)(1), mask)
 
     return types.void(array, *[types.intp] * 3, vector), generate
 

@@ -1,7 +1,6 @@
 """``exp`` and ``log`` of a number or a vector inside a kernel. Unlike libm's, they vectorise.
 
-Both are good to about 1e-14 in float64 and 3e-7 in float32, relatively, but for the rounding
-of a large argument.
+Both are good to about 1e-14 in float64 and 1e-5 in float32, relatively.
 """
 
 import math
@@ -21,6 +20,7 @@ Number = TypeVar("Number", float, Vector)
 _LOG_2 = math.log(2.0)
 # Products may fuse with sums, but sums may not be reordered, which would undo the rounding trick.
 _IN_ORDER = ("contract",)
+_LONGEST_CHAIN = 6  # of multiplications that each need the one before
 
 
 class _Format(NamedTuple):
@@ -31,7 +31,7 @@ class _Format(NamedTuple):
     log_degree: int
 
 
-_FORMATS = {"double": _Format(64, 52, -300.0, 10, 8), "float": _Format(32, 23, -60.0, 5, 3)}
+_FORMATS = {"double": _Format(64, 52, -300.0, 10, 8), "float": _Format(32, 23, -60.0, 4, 2)}
 
 
 class _Emitter:
@@ -55,6 +55,11 @@ class _Emitter:
         return self.builder.fadd(product, term, flags=_IN_ORDER)
 
     def polynomial(self, coefficients: Sequence[float], x: ir.Value) -> ir.Value:
+        if len(coefficients) > _LONGEST_CHAIN:
+            # The even and the odd powers don't wait for each other.
+            square = self.builder.fmul(x, x, flags=_IN_ORDER)
+            even, odd = (self.polynomial(coefficients[first::2], square) for first in (0, 1))
+            return self.multiply_add(odd, x, even)
         value = self.constant(coefficients[-1])
         for coefficient in coefficients[-2::-1]:
             value = self.multiply_add(value, x, self.constant(coefficient))

@@ -9,8 +9,10 @@ import numpy as np
 from .._utils.jit import kernel
 from .._utils.simd import (
     LANES,
+    absolute,
     load,
     load_before,
+    load_logs_before,
     maximum,
     scratch,
     shift_down,
@@ -49,10 +51,10 @@ def forward(
     for sequence in range(len(offsets) - 1):
         first, stop = offsets[sequence], offsets[sequence + 1]
         for node in range(0, n_nodes, LANES):
-            best = load_before(state, sequence, node, n_nodes)
+            best = load_logs_before(state, sequence, node, n_nodes)
             if not resume:
-                best = load_before(log_start, 0, node, n_nodes)
-                best += load_before(scores, first, node, n_nodes)
+                best = load_logs_before(log_start, 0, node, n_nodes)
+                best += load_logs_before(scores, first, node, n_nodes)
             store(work, _BEST, node, best)
             store(work, _COUNT, node, spread(1.0))
 
@@ -63,11 +65,11 @@ def forward(
                     best = load(work, _BEST, node)
                     stay = best + load(weights, _STAY, node)
                     move = shift_up(best_below, best) + load(weights, _MOVE, node)
-                    score = load_before(scores, frame, node, n_nodes)
+                    score = load_logs_before(scores, frame, node, n_nodes)
                     store(work, _BEST, node, maximum(stay, move) + score)
                     if not best_only:
                         count, is_move_better = load(work, _COUNT, node), move > stay
-                        worse = exp(where(is_move_better, stay - move, move - stay))
+                        worse = exp(absolute(stay - move) * -1.0)
                         moved = shift_up(count_below, count) * where(is_move_better, 1.0, worse)
                         total = count * where(is_move_better, worse, 1.0) + moved
                         store(work, _COUNT, node, total)
@@ -97,14 +99,14 @@ def backward(
     for sequence in range(len(offsets) - 1):
         first, weight = offsets[sequence], sequence_weights[sequence]
         for node in range(0, n_nodes, LANES):
-            store(work, 0, node, maximum(load_before(ends, sequence, node, n_nodes), spread(0.0)))
+            store(work, 0, node, load_before(ends, sequence, node, n_nodes))
         for frame in range(offsets[sequence + 1] - 1, first, -1):
             moved_above, node = spread(0.0), n_padded - LANES
             while node >= 0:
                 posterior = load(work, 0, node)
-                matters = posterior > _NEGLIGIBLE
-                moved = where(matters, posterior * load_before(trace, frame, node, n_nodes), 0.0)
-                stayed = maximum(where(matters, posterior - moved, 0.0), spread(0.0))
+                posterior = where(posterior > _NEGLIGIBLE, posterior, 0.0)
+                moved = posterior * load_before(trace, frame, node, n_nodes)
+                stayed = absolute(posterior - moved)  # rounding may take a share past one
                 store(work, 0, node, stayed + shift_down(moved, moved_above))
                 store_before(trace, frame, node, n_nodes, posterior * weight)
                 store(flows, _STAY, node, load(flows, _STAY, node) + stayed * weight)

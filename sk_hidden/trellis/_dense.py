@@ -14,6 +14,7 @@ from .._utils.simd import (
     Vector,
     load,
     load_before,
+    load_logs_before,
     max_of_lanes,
     maximum,
     padded,
@@ -75,9 +76,9 @@ def _mix(values: Floats, row: int, matrix: Floats, column: int) -> Vector:
 
 @inner_loop
 def _largest(table: Floats, row: int, first: int, stop: int) -> float:
-    top = load_before(table, row, first, stop)
+    top = load_logs_before(table, row, first, stop)
     for column in range(first + LANES, stop, LANES):
-        top = maximum(top, load_before(table, row, column, stop))
+        top = maximum(top, load_logs_before(table, row, column, stop))
     return max_of_lanes(top)
 
 
@@ -111,7 +112,7 @@ def forward(
             size, own = stop - first, matrix[first:stop]
             scale, old = _largest(state, sequence, first, stop), 0
             for node in range(0, size, LANES):
-                values = load_before(state, sequence, first + node, stop)
+                values = load_logs_before(state, sequence, first + node, stop)
                 store(work, old, node, exp(values - scale))
             for frame in range(start, end):
                 top, totals, node = _largest(scores, frame, first, stop), spread(0.0), 0
@@ -119,7 +120,7 @@ def forward(
                     if len(trace):
                         store_before(trace, frame - 1, first + node, stop, load(work, old, node))
                     store(work, arriving, node, _mix(work, old, own, node))
-                    densities = exp(load_before(scores, frame, first + node, stop) - top)
+                    densities = exp(load_logs_before(scores, frame, first + node, stop) - top)
                     values = load(work, arriving, node) * densities
                     store(work, old ^ 1, node, values)
                     totals, node = totals + values, node + LANES
@@ -133,7 +134,7 @@ def forward(
             # The last frame's scores stay logarithms: the path may have to end in a poor node.
             for node in range(0, size, LANES):
                 values = log(load(work, arriving, node)) + scale
-                values += load_before(scores, end - 1, first + node, stop)
+                values += load_logs_before(scores, end - 1, first + node, stop)
                 store_before(state, sequence, first + node, stop, values)
 
 
@@ -152,18 +153,18 @@ def backward(
     ``ends`` holds the posteriors at each sequence's last frame. The posteriors of the arcs are
     ``flows * matrix``.
     """
-    size, zero = len(matrix), spread(0.0)
+    size = len(matrix)
     work = scratch(3, matrix.shape[1], ends)
     posteriors, ratios, before = 0, 1, 2  # the rows of ``work``
     for sequence in range(len(offsets) - 1):
         first, last = offsets[sequence], offsets[sequence + 1] - 1
         weight = sequence_weights[sequence]
         for node in range(0, size, LANES):
-            store(work, posteriors, node, maximum(load_before(ends, sequence, node, size), zero))
+            store(work, posteriors, node, load_before(ends, sequence, node, size))
             store_before(trace, last, node, size, load(work, posteriors, node) * weight)
         for frame in range(last - 1, first - 1, -1):
             for node in range(0, size, LANES):
-                store(work, before, node, maximum(load_before(trace, frame, node, size), zero))
+                store(work, before, node, load_before(trace, frame, node, size))
             for node in range(0, size, LANES):
                 arriving = _mix(work, before, matrix, node)
                 ratio = load(work, posteriors, node) * where(

@@ -19,7 +19,7 @@ def apply(x):
     return out
 
 
-@pytest.mark.parametrize(("dtype", "largest", "rtol"), [("f8", 299, 1e-13), ("f4", 59, 1e-6)])
+@pytest.mark.parametrize(("dtype", "largest", "rtol"), [("f8", 299, 1e-13), ("f4", 59, 1e-5)])
 def test_exp_and_log_equal_numpys(dtype, largest, rtol):
     x = np.geomspace(1e-9, largest, 5000).astype(dtype)
     exact = x.astype(float)

@@ -21,6 +21,7 @@ from ..._utils.simd import (
     LANES,
     TILE,
     Vector,
+    absolute,
     as_bits,
     load,
     load_before,
@@ -35,7 +36,6 @@ from ..._utils.simd import (
     store_before,
     sum_of_lanes,
     transpose,
-    where,
 )
 from ..._utils.typing import Array, Floats, Integers
 from ..._utils.vectorized import exp, log
@@ -271,23 +271,17 @@ def queue_frames(
     for frame in frames:
         largest, first = spread(0.0), 0
         while first < n_states:
-            largest = maximum(largest, _magnitudes(posteriors, frame, first))
+            largest = maximum(largest, absolute(load_before(posteriors, frame, first, n_states)))
             first += LANES
         least, first = negligible * max_of_lanes(largest), 0
         while first < n_states:
-            chosen = as_bits(_magnitudes(posteriors, frame, first) > least)
+            chosen = as_bits(absolute(load_before(posteriors, frame, first, n_states)) > least)
             while chosen:
                 state = np.uint64(first + lowest_bit(chosen))
                 queues[state, np.uint64(lengths[state])] = frame
                 lengths[state] += 1
                 chosen &= chosen - 1
             first += LANES
-
-
-@inner_loop
-def _magnitudes(table: Floats, row: int, column: int) -> Vector:
-    values = load_before(table, row, column, table.shape[1])
-    return where(values > -np.inf, maximum(values, values * -1.0), 0.0)
 
 
 @inner_loop
