@@ -1,12 +1,13 @@
 """Local slopes of the features."""
 
 from numbers import Integral
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
+from .._utils.jit import kernel, subroutine
 from .._utils.sklearn import Interval
-from .._utils.typing import Array, Floats
+from .._utils.typing import Array, Floats, Integers
 from ._base import Batch, FrameTransformer, Stage
 
 
@@ -14,7 +15,8 @@ class Deltas(FrameTransformer):
     """Append to each frame the rate at which its features change.
 
     A delta is the slope of the least-squares line through the frames around it. Beyond a
-    sequence's ends its first and last frames are repeated.
+    sequence's ends its first and last frames are repeated. Near a gap the line goes through the
+    values that were observed. A value that is missing, or has no neighbour, has no delta.
 
     Parameters
     ----------
@@ -51,28 +53,15 @@ class Deltas(FrameTransformer):
         self.width = width
 
     def _transform(self, batch: Batch) -> Floats:
-        first, last = batch.bounds()
-        rows = np.arange(len(batch.frames))
-        steps = range(1, self.width + 1)
-        spread = 2 * sum(step**2 for step in steps)
-        blocks = [batch.frames]
-        for _ in range(self.order):
-            slopes = np.zeros_like(batch.frames)
-            for step in steps:
-                rise = blocks[-1].take(np.minimum(rows + step, last), axis=0)
-                rise -= blocks[-1].take(np.maximum(rows - step, first), axis=0)
-                rise *= step / spread
-                slopes += rise
-            blocks.append(slopes)
-        return np.hstack(blocks)
+        return _with_deltas(batch.frames, batch.edges, int(self.order), int(self.width))
 
-    def _name(self, names: Array) -> Any:
+    def _name(self, names: Array) -> list[str]:
         prefixes = ["", "delta_", "delta2_", "delta3_", "delta4_"][: self.order + 1]
         return [f"{prefix}{name}" for prefix in prefixes for name in names]
 
-    def _stage(self) -> Stage:
+    def _number_stage(self) -> Stage:
         reach = self.order * self.width
-        held = np.empty((0, self.n_features_in_))
+        held = np.empty((0, len(self._bypass.numbers)))
         n_sent = 0  # of the held frames, those kept only as the others' past
 
         def transform(frames: Floats, last: bool) -> Floats:
@@ -85,3 +74,52 @@ class Deltas(FrameTransformer):
             return output
 
         return transform
+
+
+@kernel
+def _with_deltas(frames: Floats, edges: Integers, order: int, width: int) -> Floats:
+    """Return the frames of the sequences between ``edges``, with each order's slopes after them."""
+    n_features = frames.shape[1]
+    output = np.empty((len(frames), (order + 1) * n_features))
+    spread = width * (width + 1) * (2 * width + 1) / 3  # the sum of the squared steps
+    source = frames
+    for level in range(order + 1):
+        for row in range(len(frames)):
+            for feature in range(n_features):
+                output[row, level * n_features + feature] = source[row, feature]
+        if level < order:
+            slopes = np.zeros_like(frames)
+            for index in range(len(edges) - 1):
+                rows = slice(edges[index], edges[index + 1])
+                _add_slopes(source[rows], slopes[rows], width, spread)
+            source = slopes
+    return output
+
+
+@subroutine
+def _add_slopes(frames: Floats, slopes: Floats, width: int, spread: float) -> None:
+    for row in range(len(frames)):
+        for step in range(1, width + 1):
+            after, before, weight = (
+                min(row + step, len(frames) - 1),
+                max(row - step, 0),
+                step / spread,
+            )
+            for feature in range(frames.shape[1]):
+                slopes[row, feature] += (frames[after, feature] - frames[before, feature]) * weight
+        for feature in range(frames.shape[1]):
+            if np.isnan(slopes[row, feature] + frames[row, feature]):
+                slopes[row, feature] = _slope_among_gaps(frames[:, feature], row, width)
+
+
+@subroutine
+def _slope_among_gaps(values: Floats, row: int, width: int) -> float:
+    count = steps = squares = rises = products = 0.0
+    for step in range(-width, width + 1):
+        rise = values[min(max(row + step, 0), len(values) - 1)] - values[row]
+        if not np.isnan(rise):
+            count, steps, squares = count + 1, steps + step, squares + step**2
+            rises, products = rises + rise, products + step * rise
+    return (
+        (count * products - steps * rises) / (count * squares - steps**2) if count > 1 else np.nan
+    )

@@ -1,23 +1,17 @@
 """scikit-learn's own transformers, run on frames."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.preprocessing import FunctionTransformer
-from sklearn.utils import Tags, get_tags
 
 from .._data.sequences import Sequences
 from .._utils.extras import require
 from .._utils.sklearn import HasMethods
-from .._utils.typing import Array, Floats
+from .._utils.typing import Array, Estimator, Floats, Label, SequencesLike
 from ._base import Batch, FrameTransformer
-
-# Their tags don't say whether what they hold takes NaN, so that is left to speak for itself.
-_CONTAINERS = (ColumnTransformer, FeatureUnion, FunctionTransformer, Pipeline)
 
 
 class FrameWise(FrameTransformer):
@@ -28,6 +22,8 @@ class FrameWise(FrameTransformer):
     transformer : transformer
         Such as ``PCA``, ``SimpleImputer`` or ``ColumnTransformer``. It must treat each row by
         itself. It sees the sequences' column names, and each frame has its sequence's label.
+        If it refuses NaN, it gets the complete frames, and the others become all NaN. Columns of
+        symbols go around it.
 
     Attributes
     ----------
@@ -50,48 +46,93 @@ class FrameWise(FrameTransformer):
 
     _parameter_constraints: ClassVar = {"transformer": [HasMethods(["fit", "transform"])]}
 
-    def __init__(self, transformer: Any) -> None:
+    def __init__(self, transformer: Estimator) -> None:
         self.transformer = transformer
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = (
-            isinstance(self.transformer, _CONTAINERS)
-            or not hasattr(self.transformer, "__sklearn_tags__")
-            or get_tags(self.transformer).input_tags.allow_nan
-        )
-        return tags
+    # Tags don't say whether what a pipeline or a ColumnTransformer holds takes NaN, so both
+    # methods offer the gaps first, and keep them back if they are refused.
 
-    def _fit(self, sequences: Sequences, y: Any) -> None:
-        labels = None
-        if (
-            y is not None and np.ndim(next(iter(np.asarray(y, dtype=object)))) == 0
-        ):  # not transcripts
-            labels = np.asarray(y)
-            if len(labels) != len(sequences):
-                raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
-            labels = labels.repeat(sequences.lengths)
+    def _fit(self, sequences: Sequences, y: Label) -> None:
+        frames, labels = sequences.pack().frames, _labels_by_frame(y, sequences)
+        is_complete = ~np.isnan(frames).any(axis=1)
+        try:
+            self._fit_frames(frames, labels)
+        except ValueError as error:
+            if is_complete.all():
+                raise
+            if is_complete.mean() < 0.5:
+                raise ValueError(
+                    f"{self.transformer!r} failed on frames with NaN, which are too many to leave "
+                    f"out: {1 - is_complete.mean():.0%}. Put Interpolate() or "
+                    "FrameWise(SimpleImputer()) before it."
+                ) from error
+            self._fit_frames(frames[is_complete], None if labels is None else labels[is_complete])
+
+    def _fit_frames(self, frames: Floats, labels: Array | None) -> None:
         self.transformer_ = clone(self.transformer)
-        self.transformer_.fit(self._as_table(sequences.pack().frames), labels)
+        self.transformer_.fit(self._as_table(frames), labels)
+        self._n_features_out = self._transform_frames(frames[:1]).shape[1] + len(
+            self._bypass.symbols
+        )
 
     def _transform(self, batch: Batch) -> Floats:
-        output = self.transformer_.transform(self._as_table(batch.frames))
-        if output.shape[0] != len(batch.frames):
+        try:
+            return self._transform_frames(batch.frames)
+        except ValueError:
+            if not (is_gap := np.isnan(batch.frames)).any():
+                raise
+        # Some columns may take gaps, and a frame's result must not depend on the rest of its batch.
+        refused = [
+            feature
+            for feature in np.flatnonzero(is_gap.any(axis=0))
+            if self._refuses_gap(batch.frames[is_gap[:, feature].argmax()], feature)
+        ]
+        is_usable = ~is_gap[:, refused].any(axis=1)
+        output = np.full((len(batch.frames), self._n_numbers_out), np.nan)
+        if is_usable.any():
+            output[is_usable] = self._transform_frames(batch.frames[is_usable])
+        return output
+
+    def _refuses_gap(self, frame: Floats, feature: np.intp) -> bool:
+        probe = np.nan_to_num(frame[None])
+        probe[0, feature] = np.nan
+        try:
+            self._transform_frames(probe)
+        except ValueError:
+            return True
+        return False
+
+    def _transform_frames(self, frames: Floats) -> Floats:
+        output = self.transformer_.transform(self._as_table(frames))
+        if output.shape[0] != len(frames):
             raise ValueError(
-                f"{type(self.transformer).__name__} turned {len(batch.frames)} frames into "
+                f"{type(self.transformer).__name__} turned {len(frames)} frames into "
                 f"{output.shape[0]} rows. FrameWise needs one row for each frame."
             )
         output = np.asarray(output.toarray() if issparse(output) else output, dtype=float)
         return np.ascontiguousarray(output[:, None] if output.ndim == 1 else output)
 
-    def _as_table(self, frames: Floats) -> Any:
+    def _as_table(self, frames: Floats) -> SequencesLike:
         if not hasattr(self, "feature_names_in_"):
             return frames
-        pandas = require("pandas", "pandas")
-        return pandas.DataFrame(frames, columns=self.feature_names_in_, copy=False)
+        names = self.feature_names_in_[self._bypass.numbers]
+        return require("pandas", "pandas").DataFrame(frames, columns=names, copy=False)
 
-    def _name(self, names: Array) -> Any:
+    def _name(self, names: Array) -> ArrayLike:
         try:
             return self.transformer_.get_feature_names_out(names)
         except AttributeError:  # such as a FunctionTransformer that was told no names
-            return [f"framewise{index}" for index in range(self._n_features_out)]
+            return [f"framewise{index}" for index in range(self._n_numbers_out)]
+
+
+def _labels_by_frame(y: Label, sequences: Sequences) -> Array | None:
+    """Give each frame its sequence's label, or its own. Transcripts give none."""
+    if y is None:
+        return None
+    entries = list(np.asarray(y) if hasattr(y, "__array__") else y)
+    if len(entries) != len(sequences):
+        raise ValueError(f"y has {len(entries)} labels for {len(sequences)} sequences.")
+    if np.ndim(entries[0]) == 0:
+        return np.repeat(entries, sequences.lengths)
+    is_by_frame = [len(entry) for entry in entries] == sequences.lengths.tolist()
+    return np.concatenate(entries) if is_by_frame else None

@@ -1,7 +1,5 @@
 """The two papers' features."""
 
-from typing import Any
-
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline, make_pipeline
 
@@ -15,7 +13,7 @@ from ._mfcc import MFCC
     {"paper": [StrOptions({"hidden-control", "partly-hidden"})]},
     prefer_skip_nested_validation=True,
 )
-def make_front_end(paper: str, **options: Any) -> Pipeline:
+def make_front_end(paper: str, **options: object) -> Pipeline:
     """Build the pipeline from audio to the features that one of the papers used.
 
     Neither paper gives its filters or its window. These are :class:`MFCC`'s defaults, with
@@ -43,7 +41,7 @@ def make_front_end(paper: str, **options: Any) -> Pipeline:
     (61, 17)
     """
     if paper == "partly-hidden":
-        return make_pipeline(MFCC(**options), Deltas())
+        return make_pipeline(MFCC().set_params(**options), Deltas())
     if not options.get("energy", True):
         raise ValueError("The hidden-control features need the energy, for its delta.")
     drop_energy = ColumnTransformer(

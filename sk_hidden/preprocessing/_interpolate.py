@@ -4,7 +4,6 @@ from numbers import Integral
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils import Tags
 
 from .._utils.jit import kernel
 from .._utils.sklearn import Interval
@@ -19,7 +18,7 @@ class Interpolate(FrameTransformer):
 
     A gap at either end of a sequence takes the nearest value. Trailing frames that are all NaN
     are padding, as everywhere, and are dropped. A feature with no value in a whole sequence
-    stays NaN: follow with ``FrameWise(SimpleImputer())`` to fill what is left.
+    stays NaN. Columns of symbols are not filled.
 
     Parameters
     ----------
@@ -50,11 +49,6 @@ class Interpolate(FrameTransformer):
     def __init__(self, max_gap: int | None = None) -> None:
         self.max_gap = max_gap
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
     @property
     def _limit(self) -> int:
         return min(int(self.max_gap or _NO_LIMIT), _NO_LIMIT)
@@ -63,8 +57,8 @@ class Interpolate(FrameTransformer):
         _fill_sequences(batch.frames, batch.edges, self._limit)
         return batch.frames
 
-    def _stage(self) -> Stage:
-        return _InterpolatingStage(self.n_features_in_, self._limit)
+    def _number_stage(self) -> Stage:
+        return _InterpolatingStage(len(self._bypass.numbers), self._limit)
 
 
 class _InterpolatingStage:

@@ -1,17 +1,22 @@
 """Centring and scaling: over the training set, by sequence, or by group."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
+from numpy.typing import ArrayLike
 
+from .._data.labels import is_missing
 from .._data.sequences import Sequences
-from .._utils.typing import Floats
+from .._utils.jit import kernel
+from .._utils.ragged import by_class
+from .._utils.typing import Floats, Integers, Label, SequencesLike
 from ._base import FRAMES_PER_BATCH, Batch, FrameTransformer, Stage
 
 
 class SequenceScaler(FrameTransformer):
     """Give each feature a mean of zero and a variance of one.
+
+    Gaps are left out of the statistics, and stay gaps.
 
     Parameters
     ----------
@@ -27,7 +32,8 @@ class SequenceScaler(FrameTransformer):
     Attributes
     ----------
     mean_, scale_ : ndarray of shape (n_features,)
-        The mean and standard deviation of the training frames, unless ``per_sequence``.
+        The training mean and standard deviation of each column of numbers, unless
+        ``per_sequence``.
     n_features_in_ : int
         The width of a frame in ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -59,26 +65,29 @@ class SequenceScaler(FrameTransformer):
         self.with_mean = with_mean
         self.with_std = with_std
 
-    def _fit(self, sequences: Sequences, y: Any) -> None:
+    def _fit(self, sequences: Sequences, y: Label) -> None:
         if not self.per_sequence:
             self.mean_, self.scale_ = _pooled_moments(sequences)
 
     def _transform(self, batch: Batch) -> Floats:
-        mean, scale = _own_moments(batch) if self.per_sequence else (self.mean_, self.scale_)
-        frames = batch.frames
-        if self.with_mean:
-            frames -= mean
-        if self.with_std:
-            frames /= scale
-        return frames
+        if self.per_sequence:
+            counts, mean, squares = _moments(batch.frames, batch.starts, batch.edges[1:])
+            scale, edges = _scale(counts, mean, squares), batch.edges
+        else:
+            mean, scale, edges = self.mean_[None], self.scale_[None], batch.edges[[0, -1]]
+        mean = mean if self.with_mean else np.zeros_like(mean)
+        _standardize(batch.frames, edges, mean, scale if self.with_std else np.ones_like(scale))
+        return batch.frames
 
-    def _stage(self) -> Stage:
+    def _number_stage(self) -> Stage:
         if self.per_sequence:
             raise ValueError(f"{self!r} cannot be streamed: it needs the whole sequence.")
-        return super()._stage()
+        return super()._number_stage()
 
 
-def normalize_by_group(X: Any, groups: Any, *, with_std: bool = True) -> Any:
+def normalize_by_group(
+    X: SequencesLike, groups: ArrayLike, *, with_std: bool = True
+) -> SequencesLike:
     """Centre and scale each speaker's or subject's sequences by that group's own statistics.
 
     No label is read and no group affects another, so this may run once, ahead of
@@ -110,39 +119,67 @@ def normalize_by_group(X: Any, groups: Any, *, with_std: bool = True) -> Any:
     scaler = SequenceScaler(with_std=with_std)
     given = scaler._fit_input(X, None)
     sequences = given.sequences
-    if np.shape(groups) != (len(sequences),):
+    groups = np.asarray(groups, dtype=object)
+    if groups.shape != (len(sequences),):
         raise ValueError(
             f"groups must have one entry for each of the {len(sequences)} sequences, but its "
-            f"shape is {np.shape(groups)}."
+            f"shape is {groups.shape}."
         )
-    if any(group is None or group != group for group in groups):
+    if any(map(is_missing, groups)):
         raise ValueError("groups has a missing entry.")
-    names, codes = np.unique(groups, return_inverse=True)
+    codes = np.unique(groups.astype(str), return_inverse=True)[1]
     outputs = np.empty(len(sequences), dtype=object)
-    for code in range(len(names)):
-        members = sequences[codes == code]
-        scaler._fit(members, None)
-        outputs[codes == code] = np.fromiter(scaler._apply(members), dtype=object)
+    for members in by_class(codes):
+        scaler._fit(scaler._bypass.numbers_of(sequences[members]), None)
+        outputs[members] = np.fromiter(scaler._apply(sequences[members]), dtype=object)
     return scaler._lay_out(list(outputs), given)
 
 
 def _pooled_moments(sequences: Sequences) -> tuple[Floats, Floats]:
-    scaler = StandardScaler()
-    for batch in sequences.batches(8 * FRAMES_PER_BATCH):
-        scaler.partial_fit(sequences[batch].pack().frames)
-    return scaler.mean_, scaler.scale_
+    """Return each feature's mean and standard deviation over all its observed values."""
+    parts = [
+        _moments(frames := piece.pack().frames, np.array([0]), np.array([len(frames)]))
+        for _, piece in sequences.walk(FRAMES_PER_BATCH)
+    ]
+    counts, means, squares = map(np.concatenate, zip(*parts, strict=True))
+    total = counts.sum(axis=0)
+    origin = means[counts.argmax(axis=0), np.arange(sequences.n_features)]
+    mean = origin + (counts * (means - origin)).sum(axis=0) / np.maximum(total, 1)
+    return mean, _scale(total, mean, (squares + counts * (means - mean) ** 2).sum(axis=0))
 
 
-def _own_moments(batch: Batch) -> tuple[Floats, Floats]:
-    """For every row, the mean and standard deviation of its sequence, without the past."""
-    sizes, counts = np.diff(batch.edges), batch.edges[1:] - batch.starts
-    is_own = (np.arange(len(batch.frames)) >= batch.starts.repeat(sizes))[:, None]
+def _scale(counts: Floats, mean: Floats, squares: Floats) -> Floats:
+    """Return the standard deviation, or 1 where a feature varies by rounding at most."""
+    deviation = np.sqrt(squares / np.maximum(counts, 1))
+    return np.where(deviation > 4 * np.spacing(abs(mean)), deviation, 1.0)
 
-    def average(values: Floats) -> Floats:
-        return np.add.reduceat(values * is_own, batch.edges[:-1]) / counts[:, None]
 
-    # Measured from a frame of its own, a constant feature has no spread even after rounding.
-    origin = batch.frames[batch.starts]
-    mean = (origin + average(batch.frames - origin.repeat(sizes, axis=0))).repeat(sizes, axis=0)
-    scale = np.sqrt(average((batch.frames - mean) ** 2))
-    return mean, np.where(scale > 0, scale, 1.0).repeat(sizes, axis=0)
+@kernel
+def _moments(frames: Floats, starts: Integers, stops: Integers) -> tuple[Floats, Floats, Floats]:
+    """Return the count, the mean and the sum of squared deviations of what each stretch observed.
+
+    Each is (n_stretches, n_features), and zero where nothing was observed.
+    """
+    shape = (len(starts), frames.shape[1])
+    counts, means, squares = np.zeros(shape), np.zeros(shape), np.zeros(shape)
+    for index in range(len(starts)):
+        count, mean, square = counts[index], means[index], squares[index]
+        # Welford's update, which leaves a constant feature with no spread at all.
+        for row in range(starts[index], stops[index]):
+            for feature in range(shape[1]):
+                value = frames[row, feature]
+                change = 0.0 if np.isnan(value) else value - mean[feature]
+                count[feature] += not np.isnan(value)
+                shift = change / max(count[feature], 1.0)
+                mean[feature] += shift
+                square[feature] += change * (change - shift)
+    return counts, means, squares
+
+
+@kernel
+def _standardize(frames: Floats, edges: Integers, means: Floats, scales: Floats) -> None:
+    for index in range(len(edges) - 1):
+        mean, scale = means[index], scales[index]
+        for row in range(edges[index], edges[index + 1]):
+            for feature in range(frames.shape[1]):
+                frames[row, feature] = (frames[row, feature] - mean[feature]) / scale[feature]

@@ -7,8 +7,9 @@ import numpy as np
 
 from .._data.sequences import Sequences
 from .._data.validation import Input
+from .._utils.ragged import offsets_of
 from .._utils.sklearn import Interval
-from .._utils.typing import Floats, Label, SequencesLike
+from .._utils.typing import Floats, Integers, Label, SequencesLike
 from ._base import Batch, FrameTransformer, Stage
 from ._output import SequenceList
 
@@ -19,7 +20,8 @@ class TrimSilence(FrameTransformer):
     """Drop the quiet frames at the start and the end of each sequence.
 
     Silence says more about the room than about the word, so this helps most with new speakers.
-    Pauses inside a sequence stay. It needs the loudest frame, and so cannot be streamed.
+    Pauses inside a sequence stay. A frame whose energy is missing counts as quiet, unless all are.
+    It needs the loudest frame, and so cannot be streamed.
 
     Parameters
     ----------
@@ -58,10 +60,10 @@ class TrimSilence(FrameTransformer):
         self.energy_feature = energy_feature
 
     def _fit(self, sequences: Sequences, y: Label) -> None:
-        if self.energy_feature >= sequences.n_features:
+        if self.energy_feature not in self._bypass.numbers:
             raise ValueError(
                 f"energy_feature={self.energy_feature}, but a frame has only "
-                f"{sequences.n_features} features."
+                f"{self.n_features_in_} features, with numbers in {self._bypass.numbers.tolist()}."
             )
 
     def _transform(self, batch: Batch) -> Floats:
@@ -69,19 +71,26 @@ class TrimSilence(FrameTransformer):
 
     def _lay_out(self, outputs: list[Floats], given: Input) -> SequencesLike:
         whole, sequences = super()._lay_out(outputs, given), given.sequences
-        spans = list(map(self._loud_span, sequences))
+        energy = np.concatenate([frames[:, self.energy_feature] for frames in sequences])
+        starts, stops = self._loud_spans(energy, sequences.lengths)
         if isinstance(whole, Sequences):
-            return whole.cut(range(len(whole)), *zip(*spans, strict=True))
+            return whole.cut(range(len(whole)), starts, stops)
         if sequences.is_table:
             return whole
+        spans = map(slice, starts.tolist(), stops.tolist())
         return SequenceList(
-            getattr(x, "iloc", x)[slice(*span)] for x, span in zip(whole, spans, strict=True)
+            getattr(x, "iloc", x)[span] for x, span in zip(whole, spans, strict=True)
         )
 
-    def _loud_span(self, frames: Floats) -> tuple[int, int]:
-        level = _DECIBELS_PER_NAT * frames[:, self.energy_feature]
-        loud = np.flatnonzero(level.max() - level < self.decibels)
-        return max(loud[0] - self.margin, 0), min(loud[-1] + 1 + self.margin, len(frames))
+    def _loud_spans(self, energy: Floats, lengths: Integers) -> tuple[Integers, Integers]:
+        firsts = offsets_of(lengths)[:-1]
+        loudest = np.fmax.reduceat(energy, firsts).repeat(lengths)
+        is_loud = (_DECIBELS_PER_NAT * (loudest - energy) < self.decibels) | np.isnan(loudest)
+        loud = np.flatnonzero(is_loud)
+        starts = loud[loud.searchsorted(firsts)] - firsts
+        stops = loud[loud.searchsorted(firsts + lengths) - 1] + 1 - firsts
+        margin = min(self.margin, len(energy))
+        return np.maximum(starts - margin, 0), np.minimum(stops + margin, lengths)
 
-    def _stage(self) -> Stage:
+    def _number_stage(self) -> Stage:
         raise ValueError(f"{self!r} cannot be streamed: it needs the whole sequence.")

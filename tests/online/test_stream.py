@@ -158,7 +158,6 @@ def test_a_refused_chunk_changes_nothing():
         (tables[0][["b", "a", "c"]], "same order"),
         (tables[0][["b", "a", "c"]].iloc[0], "same order"),
         (np.zeros(6), "frames of 3 features"),
-        ([0, np.nan, 0], "NaN has reached Deltas"),
         ([0, np.inf, 0], "Infinity"),
     ]:
         with pytest.raises(ValueError, match=message):

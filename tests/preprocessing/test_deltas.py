@@ -19,3 +19,16 @@ def test_deltas_are_least_squares_slopes(width, length):
 def test_unsigned_integers_do_not_wrap():
     (output,) = Deltas(width=1).fit_transform([np.array([200, 100, 0], dtype=np.uint8)])
     assert output[:, 1].tolist() == [-50, -100, -50]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_slopes_go_through_the_observed_values(seed):
+    rng = np.random.default_rng(seed)
+    x = np.where(rng.random(60) < 0.4, np.nan, rng.normal(size=60))
+    x[-1] = 1
+    slopes = Deltas(width=2).fit_transform([x])[0][:, 1]
+    for row in range(2, 58):
+        steps = np.flatnonzero(~np.isnan(window := x[row - 2 : row + 3]))
+        has_slope = 2 in steps and len(steps) > 1
+        expected = np.polyfit(steps, window[steps], 1)[0] if has_slope else np.nan
+        assert slopes[row] == pytest.approx(expected, nan_ok=True)

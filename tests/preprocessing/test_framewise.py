@@ -67,3 +67,22 @@ def test_labels_are_counted(X):
 def test_dropping_rows_is_refused(X):
     with pytest.raises(ValueError, match="one row for each frame"):
         FrameWise(FunctionTransformer(np.diff, kw_args={"axis": 0})).fit_transform(X)
+
+
+def test_a_transformer_that_refuses_nan_gets_the_complete_frames(X):
+    X[0][0, 1] = np.nan
+    output = np.vstack(FrameWise(make_pipeline(PCA(2))).fit_transform(X))
+    assert np.isnan(output[0]).all()
+    assert_allclose(output[1:], PCA(2).fit_transform(np.vstack(X)[1:]), atol=1e-9)
+    for x in X[1:]:
+        x[:, 0] = np.nan
+    with pytest.raises(ValueError, match="too many to leave out"):
+        FrameWise(PCA(2)).fit(X)
+
+
+def test_labels_by_frame_reach_a_supervised_transformer(X):
+    y = [np.arange(len(x)) % 2 for x in X]
+    expected = LinearDiscriminantAnalysis().fit_transform(np.vstack(X), np.concatenate(y))
+    assert_allclose(
+        np.vstack(FrameWise(LinearDiscriminantAnalysis()).fit_transform(X, y)), expected
+    )

@@ -48,3 +48,16 @@ def test_groups_are_normalized_apart(X):
     assert list(outputs[0]) == ["a", "b"]
     with pytest.raises(ValueError, match="each of the 4 sequences"):
         normalize_by_group(X, ["p", "q"])
+
+
+def test_statistics_are_those_of_the_observed_values():
+    rng = np.random.default_rng(0)
+    X = list(np.where(rng.random((30, 500, 3)) < 0.3, np.nan, rng.normal(1e8, 2, (30, 500, 3))))
+    for x in X[:20]:
+        x[:, 1] = np.nan
+    scaler = SequenceScaler().fit(X)
+    assert_allclose(scaler.mean_, np.nanmean(X, axis=(0, 1)), rtol=1e-12)
+    assert_allclose(scaler.scale_, np.nanstd(X, axis=(0, 1)), rtol=1e-6)
+    own = SequenceScaler(per_sequence=True).fit_transform(X)[0]
+    assert_allclose(np.nanstd(own[:, [0, 2]], axis=0), 1, rtol=1e-6)
+    assert np.isnan(own[:, 1]).all()

@@ -9,9 +9,10 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from sk_hidden import Sequences
+from sk_hidden import HMMClassifier, Sequences, load, save
 from sk_hidden.preprocessing import Deltas, FrameWise, Interpolate, SequenceScaler, TrimSilence
 
 TRANSFORMERS = [
@@ -124,8 +125,48 @@ def test_a_failed_fit_leaves_nothing_fitted(X):
         reducer.transform(X)
 
 
-@pytest.mark.parametrize("transformer", [Deltas(), SequenceScaler(), FrameWise(PCA())], ids=repr)
-def test_nan_is_refused_by_sequence(transformer, X):
-    X[2][4, 1] = np.nan
-    with pytest.raises(ValueError, match=r"Sequence 2 contains NaN.*Interpolate"):
-        transformer.fit(X)
+@each_transformer
+def test_gaps_stay_where_they_are(transformer, X):
+    expected = clone(transformer).fit(X).transform(X)
+    gappy = [x.copy() for x in X]
+    gappy[2][4, 1] = gappy[2][7] = np.nan
+    outputs = clone(transformer).fit(X).transform(gappy)
+    assert_allclose(outputs[0], expected[0])
+    for output in (outputs[2], clone(transformer).fit_transform(gappy)[2]):
+        assert set(np.isnan(output).nonzero()[0]) <= {4, 7}
+        assert len(output) == 14
+
+
+def with_symbols(X):
+    return [
+        pd.DataFrame({"a": x[:, 0], "key": np.resize([None, *"uvw"], len(x)), "b": x[:, 1]}).assign(
+            code=pd.Categorical(np.arange(len(x)) % 3)
+        )
+        for x in X
+    ]
+
+
+@each_transformer
+def test_symbols_pass_unchanged(transformer, X, tmp_path):
+    save(clone(transformer).fit(with_symbols(X)), tmp_path / "model")
+    fitted, tables = load(tmp_path / "model"), with_symbols(X)
+    tables[0].loc[2, "key"] = "unseen"
+    expected = clone(transformer).fit_transform(X)
+    for output, table, numbers in zip(fitted.transform(tables), tables, expected, strict=True):
+        pd.testing.assert_frame_equal(output[["key", "code"]], table[["key", "code"]])
+        assert_allclose(output.drop(columns=["key", "code"]), numbers, atol=1e-12)
+
+
+@each_transformer
+def test_symbols_alone_are_refused(transformer):
+    with pytest.raises(ValueError, match="transforms numbers"):
+        clone(transformer).fit(["ACGT", "GATTACA"])
+
+
+def test_symbols_reach_the_classifier_in_any_layout(X):
+    tables, y = with_symbols(X), [0, 1, 0, 1]
+    model = make_pipeline(Interpolate(), Deltas(), HMMClassifier(2))
+    expected = clone(model).fit(tables, y).predict_proba(tables)
+    arrays = [table.astype({"code": str}).to_numpy() for table in tables]
+    for layout in (arrays, Sequences.from_arrays(arrays)):
+        assert_allclose(clone(model).fit(layout, y).predict_proba(layout), expected)

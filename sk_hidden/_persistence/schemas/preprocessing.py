@@ -22,10 +22,11 @@ Schema(
     SequenceScaler,
     {
         **_TRANSFORMER,
-        "mean": floats("n_features").at("mean_").optional(),
-        "scale": floats("n_features").at("scale_").optional(),
+        "mean": floats("n_numbers").at("mean_").optional(),
+        "scale": floats("n_numbers").at("scale_").optional(),
     },
     role="estimator",
+    sizes=lambda scaler: {"n_numbers": len(scaler._bypass.numbers)},
 )
 Schema(
     "MFCC",
