@@ -11,15 +11,21 @@ _FEWEST_SEQUENCES = 5  # to estimate a standard error from
 
 
 def settle(
-    table: ScoreTable, individual: Integers, home: int, saturation: Saturation, min_evidence: float
+    table: ScoreTable,
+    individual: Integers,
+    home: int,
+    saturation: Saturation,
+    min_evidence: float,
+    own_scores: Floats,
 ) -> Integers:
     """Give each class in turn its best structure, with the others held still.
 
     A gain that rests on one or two sequences is luck, so a class leaves the structure ``home``
     only for one of ``min_evidence`` standard errors. Any gain will do where there is twice that
-    evidence that the class's own sequences call for the structure.
+    evidence that the class's own sequences call for the structure, by their ``own_scores``
+    of shape (n_sequences, n_structures).
     """
-    is_called_for = _preferences(table, home) > 2 * min_evidence
+    is_called_for = _preferences(table, own_scores, home) > 2 * min_evidence
     individual = individual.copy()
     for _ in range(_MAX_SWEEPS):
         before = individual.copy()
@@ -37,13 +43,13 @@ def settle(
     return individual
 
 
-def _preferences(table: ScoreTable, home: int) -> Floats:
+def _preferences(table: ScoreTable, own_scores: Floats, home: int) -> Floats:
     """Measure, in standard errors, how much better than ``home`` each structure fits each class.
 
     A larger model fits every class better, so what the median class gains doesn't count.
     """
-    weights = table.weights * np.isfinite(table.own_scores).all(axis=1)
-    scores = np.where(weights[:, None] > 0, table.own_scores, 0.0)
+    weights = table.weights * np.isfinite(own_scores).all(axis=1)
+    scores = np.where(weights[:, None] > 0, own_scores, 0.0)
     gains = scores - scores[:, [home]]
     counts, sums, squares = (
         np.column_stack([np.bincount(table.labels, weights * x, table.n_classes) for x in values.T])

@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from copy import deepcopy
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from time import perf_counter
+from typing import ClassVar, Self, cast
 
 import numpy as np
-from scipy.stats import rankdata
+from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, check_random_state, get_tags, indexable
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._data.validation import check_labels, check_sequences
-from .._engine.structure import class_priors, in_order
+from .._engine.structure import class_priors
 from .._engine.wlrm import Saturation, follow_priors, resolve_saturation
-from .._tables.families import column_request
 from .._utils import pipelines
 from .._utils.fitting import all_or_nothing
 from .._utils.progress import progress
 from .._utils.sklearn import HasMethods, Interval, StrOptions, check_sample_weight
-from .._utils.typing import Array, Floats, Integers
+from .._utils.typing import Array, Estimator, Floats, Integers, Seed, SequencesLike
 from ._folds import Dataset, Split, score_folds
 from ._genetic import GeneticAlgorithm
 from ._local_search import settle
-from ._structures import final_step, list_structures
+from ._pipelines import Params, final_step, list_steps
+from ._results import Results
+from ._scoring import wlrm_scorer
+from ._structures import Grid, list_structures, make_candidates
 from ._table import ScoreTable
 
 
@@ -44,9 +45,9 @@ def _refits(search: GeneticStructureSearchCV) -> bool:
 class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     """Choose a structure for each class, where ``GridSearchCV`` chooses one for all.
 
-    Each structure is fitted once on each fold. A genetic algorithm then combines the
-    held-out class scores, with no more fitting, to maximise the weighted likelihood ratio
-    (:func:`wlrm_score`). Read more in :doc:`/structure_search`.
+    Each structure scores the held-out sequences of each fold as ``predict`` would. A genetic
+    algorithm then combines those class scores, with no more fitting, to maximise the weighted
+    likelihood ratio (:func:`wlrm_score`). Read more in :doc:`/structure_search`.
 
     Parameters
     ----------
@@ -81,6 +82,9 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         The gain, in standard errors, for which the local search lets a class depart from the
         best common structure. Twice this evidence that the class's own sequences fit the new
         structure better also does. With 0 the search only climbs, and fits more noise.
+    share_fits : bool, default=True
+        Whether to train each structure once, and make each fold's model from the other folds'
+        statistics. That is done only where the folds and the estimator allow it.
     refit : bool, default=True
         Whether to fit the chosen structures on all the data, as the methods that predict need.
     n_jobs : int, default=None
@@ -100,16 +104,23 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         Their weighted likelihood ratio, summed over the held-out sequences. It is never below
         that of a common structure. The search has chosen it for being high, so it doesn't
         estimate performance on new data.
+    best_index_ : int
+        The row of ``cv_results_`` with the best common structure. Classes depart from it.
     cv_results_ : dict of arrays
         A row for each common structure, ready for ``pandas.DataFrame``: ``params``,
         ``param_<name>``, ``fitness`` (as ``best_score_``), ``accuracy``, ``rank_test_score``,
-        ``mean_fit_time``, and the fitness per sequence in ``split<i>_test_score``,
-        ``mean_test_score`` and ``std_test_score``.
+        the fitness per sequence in ``split<i>_test_score``, ``mean_test_score`` and
+        ``std_test_score``, and the ``mean_`` and ``std_`` of ``fit_time`` and ``score_time``.
+        Folds that share a fit share its time too, which then covers most of their scoring.
     history_ : dict of arrays
         A row for each generation, from 0: ``generation``, ``best_fitness``, ``mean_fitness``,
         the ``best_individual`` (each class's row in ``cv_results_``) and its ``accuracy``.
     saturation_ : (float, float)
         The limits ``(a, b)`` that were used.
+    scorer_ : callable
+        :func:`wlrm_scorer`, which judges a fitted model by the same weighting.
+    refit_time_ : float
+        The seconds that fitting ``best_estimator_`` took.
     n_splits_ : int
         The number of folds.
     classes_ : ndarray of shape (n_classes,)
@@ -134,7 +145,7 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
     {'lag': {1: 1, 2: 2, 3: 3}}
     """
 
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
         "estimator": [HasMethods(["fit"])],
         "param_grid": [dict, list],
         "cv": [StrOptions({"train"}), "cv_object"],
@@ -146,18 +157,20 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         "n_elite": [Interval(Integral, 0, None, closed="left")],
         "local_search": ["boolean"],
         "min_evidence": [Interval(Real, 0, None, closed="left")],
+        "share_fits": ["boolean"],
         "refit": ["boolean"],
         "n_jobs": [Integral, None],
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
+    __metadata_request__score: ClassVar = {"sample_weight": UNUSED}  # the estimator requests it
 
     def __init__(
         self,
-        estimator: Any,
-        param_grid: dict[str, Any] | list[dict[str, Any]],
+        estimator: Estimator,
+        param_grid: Grid,
         *,
-        cv: Any = None,
+        cv: object = None,
         saturation: str | tuple[float, float] = "auto",
         population_size: int = 100,
         n_generations: int = 300,
@@ -166,9 +179,10 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         n_elite: int = 1,
         local_search: bool = True,
         min_evidence: float = 2.0,
+        share_fits: bool = True,
         refit: bool = True,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -182,12 +196,13 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         self.n_elite = n_elite
         self.local_search = local_search
         self.min_evidence = min_evidence
+        self.share_fits = share_fits
         self.refit = refit
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, **params: Any) -> GeneticStructureSearchCV:
+    def fit(self, X: SequencesLike, y: ArrayLike, **params: object) -> Self:
         """Run the search.
 
         Parameters
@@ -208,90 +223,108 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             self._search(X, y, params)
         return self
 
-    def _search(self, X: Any, y: Any, params: dict[str, Any]) -> None:
-        self.__dict__.pop("best_estimator_", None)
+    def _search(self, X: SequencesLike, y: ArrayLike, params: Params) -> None:
+        for name in "best_estimator_", "refit_time_":
+            self.__dict__.pop(name, None)
         if self.n_elite >= self.population_size:
             raise ValueError("n_elite must be less than population_size.")
         prefix, classifier = final_step(self.estimator)
         structures = list_structures(self.param_grid, prefix, classifier)
         resolve_saturation(self.saturation, np.empty(0), np.empty(0))  # refuse before any fit
-        data, splits = self._split(X, y, params)
-        weights = data.fit_params.get("sample_weight", params.get(f"{prefix}sample_weight"))
-        weights = check_sample_weight(weights, data.y, ensure_non_negative=True)
-        weights = _follow_priors(classifier, data, weights)
+        fit_params, split_params = self._route(params)
+        data = self._check_data(X, y, fit_params)
+        classes, splits = np.unique(data.y), self._split(data, split_params)
 
-        table, fit_times = self._tabulate(structures, data, splits, weights)
-        saturation = resolve_saturation(
-            self.saturation, table.margins(table.common).T, table.weights
-        )
-        results = _describe_common(structures, table, splits, saturation)
-        history = self._evolve(table, saturation)
-        home = int(results["fitness"].argmax())
-        best, gain = self._choose(table, saturation, history, home)
-        labels = data.classes.tolist()
-        best_params = {
-            name: {label: structures[gene][name] for label, gene in zip(labels, best, strict=True)}
+        candidates = make_candidates(classifier, structures, prefix, classes)
+        results = self._score_folds(candidates, data, splits)
+        table = results.table()
+        margins = table.margins(table.common).T
+        self.saturation_ = resolve_saturation(self.saturation, margins, table.weights)
+        common = results.describe(structures, table, self.saturation_)
+        self.cv_results_ = {"params": cast(Array, structures), **common}
+        self.best_index_ = int(common["fitness"].argmax())
+        genes, gain = self._mix(results, table)
+
+        self.best_score_ = float(common["fitness"][self.best_index_] + gain)
+        self.best_params_ = {
+            name: dict(
+                zip(classes.tolist(), (structures[gene][name] for gene in genes), strict=True)
+            )
             for name in structures[0]
         }
+        self.n_splits_, self.scorer_, self.classes_ = len(splits), wlrm_scorer, classes
         if self.refit:
-            model = clone(self.estimator).set_params(**deepcopy(best_params))
-            self.best_estimator_ = model.fit(data.X, data.y, **data.fit_params)
+            model = clone(self.estimator).set_params(**deepcopy(self.best_params_))
+            start = perf_counter()
+            self.best_estimator_ = model.fit(data.X, data.y, **fit_params)
+            self.refit_time_, self.classes_ = perf_counter() - start, model.classes_
 
-        self.best_params_ = best_params
-        self.best_score_ = float(results["fitness"][home] + gain)
-        self.cv_results_ = {**results, "mean_fit_time": fit_times}
-        self.history_ = history
-        self.saturation_ = saturation
-        self.n_splits_ = len(splits)
-        self.classes_ = self.best_estimator_.classes_ if self.refit else data.classes
+    def _route(self, params: Params) -> tuple[Params, Params]:
+        """Return the arguments for the estimator's ``fit``, and those for the splitter."""
+        if get_config()["enable_metadata_routing"]:
+            routed = process_routing(self, "fit", **params)
+            return dict(routed.estimator.fit), dict(routed.splitter.split)
+        fit_params = dict(params)
+        return fit_params, {"groups": fit_params.pop("groups", None)}
 
-    def _split(self, X: Any, y: Any, params: dict[str, Any]) -> tuple[Dataset, list[Split]]:
+    def _check_data(self, X: SequencesLike, y: ArrayLike, fit_params: Params) -> Dataset:
         if y is None:
             raise ValueError("The search requires y to be passed, but the target y is None.")
         y = check_labels(y)
-        classes = np.unique(y)
-        if len(classes) < 2:
-            raise ValueError(f"The search needs two classes or more; y has {len(classes)} class.")
-        if not isinstance(self.estimator, Pipeline):
-            # Within a fold, an error would give the wrong index for a faulty sequence.
-            request = column_request(getattr(self.estimator, "emissions", "gaussian"))
-            check_sequences(clone(self.estimator), X, reset=True, y=y, request=request)
-        X, y = indexable(X, y)
-        if get_config()["enable_metadata_routing"]:
-            routed = process_routing(self, "fit", **params)
-            fit_params, split_params = dict(routed.estimator.fit), routed.splitter.split
-        else:
-            fit_params = dict(params)
-            split_params = {"groups": fit_params.pop("groups", None)}
-        rows = np.arange(len(y))
-        cv = check_cv([(rows, rows)] if isinstance(self.cv, str) else self.cv, y, classifier=True)
-        # A split may be given as boolean masks.
-        splits = [(rows[train], rows[test]) for train, test in cv.split(X, y, **split_params)]
+        if (n_classes := len(np.unique(y))) < 2:
+            raise ValueError(f"The search needs two classes or more; y has {n_classes} class.")
+        *transformers, (classifier, own_params) = list_steps(self.estimator, fit_params)
+        classifier._validate_params()
+        if unknown := [name for name in own_params if not has_fit_parameter(classifier, name)]:
+            raise TypeError(f"{type(classifier).__name__}.fit takes no argument {unknown[0]!r}.")
+        if not transformers:  # within a fold, an error would give a faulty sequence the wrong index
+            request = classifier._column_request()
+            check_sequences(clone(classifier), X, reset=True, y=y, request=request)
+        if (weights := own_params.get("sample_weight")) is not None:
+            weights = check_sample_weight(weights, y, dtype=float, ensure_non_negative=True)
+            if not weights.any():
+                raise ValueError("Every sample weight is zero.")
+        return Dataset(indexable(X, y)[0], y, weights, transformers)
+
+    def _split(self, data: Dataset, params: Params) -> list[Split]:
+        rows = np.arange(len(data.y))
+        given = [(rows, rows)] if isinstance(self.cv, str) else self.cv
+        folds = check_cv(given, data.y, classifier=True).split(data.X, data.y, **params)
+        splits = [(rows[train], rows[test]) for train, test in folds]  # which may be masks
         if not splits:
             raise ValueError("cv gave no splits. If it is a generator, it may be used up.")
-        return Dataset(X, y, classes, fit_params), splits
+        return splits
 
-    def _tabulate(
-        self, structures: list[dict[str, Any]], data: Dataset, splits: list[Split], weights: Floats
-    ) -> tuple[ScoreTable, Floats]:
-        """Return the held-out scores, and each structure's mean time to fit."""
-        candidates = [clone(self.estimator).set_params(**structure) for structure in structures]
-        for _, classifier in map(final_step, candidates):
-            if "criterion" in classifier.get_params():  # refinement would tie the classes together
-                classifier.set_params(criterion="likelihood")
-            _key_by_label(classifier, data.classes)
-        labels = data.classes.searchsorted(data.y)
-        times = []
+    def _score_folds(
+        self, candidates: list[Estimator], data: Dataset, splits: list[Split]
+    ) -> Results:
+        classes, labels = np.unique(data.y, return_inverse=True)
+        weights = np.ones(len(labels)) if data.weights is None else data.weights
+        priors = class_priors(
+            candidates[0].priors, classes, np.bincount(labels, weights).astype(float)
+        )
+        weights = follow_priors(weights, labels, priors)
+        by_fold = score_folds(candidates, data, splits, self.share_fits, self.n_jobs, self.verbose)
+        tests = [test for _, test in splits]
+        return Results(by_fold, [labels[t] for t in tests], [weights[t] for t in tests])
 
-        def blocks() -> Iterator[tuple[Floats, Integers, Floats]]:
-            folds = score_folds(candidates, data, splits, self.n_jobs, self.verbose)
-            for (scores, fit_times), (_, test) in zip(folds, splits, strict=True):
-                times.append(fit_times)
-                yield scores, labels[test], weights[test]
+    def _mix(self, results: Results, table: ScoreTable) -> tuple[Integers, float]:
+        """Return each class's structure, and what they gain over the best common one."""
+        structures = results.like(self.best_index_)
+        if len(structures) < table.n_structures:
+            results = results.of_structures(structures)
+            table = results.table()
+        home, saturation = int(structures.searchsorted(self.best_index_)), self.saturation_
+        history = self._evolve(table, saturation)
+        best = history["best_individual"][history["best_fitness"].argmax()]
+        self.history_ = {**history, "best_individual": list(structures[history["best_individual"]])}
+        if self.local_search:
+            best = settle(table, best, home, saturation, self.min_evidence, results.own_scores())
+        values = saturation.weigh(table.margins(np.array([table.common[home], best])))
+        gain = float(table.weights @ (values[:, 1] - values[:, 0]))
+        return (structures[best], gain) if gain > 0 else (structures[table.common[home]], 0.0)
 
-        return ScoreTable.from_blocks(blocks()), np.mean(times, axis=0)
-
-    def _evolve(self, table: ScoreTable, saturation: Saturation) -> dict[str, Any]:
+    def _evolve(self, table: ScoreTable, saturation: Saturation) -> dict[str, Array]:
         algorithm = GeneticAlgorithm(
             self.population_size,
             self.n_generations,
@@ -310,27 +343,17 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
             )
         ]
         best, mean, individuals = map(np.array, zip(*rows, strict=True))
+        distinct, places = np.unique(individuals, axis=0, return_inverse=True)
         return {
             "generation": np.arange(len(rows)),
             "best_fitness": best,
             "mean_fitness": mean,
-            "accuracy": np.concatenate([table.accuracy(one[None]) for one in individuals]),
-            "best_individual": list(individuals),
+            "accuracy": table.accuracy(distinct)[places.ravel()],
+            "best_individual": individuals,
         }
 
-    def _choose(
-        self, table: ScoreTable, saturation: Saturation, history: dict[str, Any], home: int
-    ) -> tuple[Integers, float]:
-        """Return the winner, and its gain over the common structure ``home``."""
-        best = history["best_individual"][history["best_fitness"].argmax()]
-        if self.local_search:
-            best = settle(table, best, home, saturation, self.min_evidence)
-        values = saturation.weigh(table.margins(np.array([table.common[home], best])))
-        gain = float(table.weights @ (values[:, 1] - values[:, 0]))
-        return (best, gain) if gain > 0 else (table.common[home], 0.0)
-
     @property
-    def _model(self) -> Any:
+    def _model(self) -> Estimator:
         check_is_fitted(self)
         _refits(self)
         return self.best_estimator_
@@ -346,92 +369,65 @@ class GeneticStructureSearchCV(ClassifierMixin, MetaEstimatorMixin, BaseEstimato
         return self._model.feature_names_in_
 
     @available_if(_refits)
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: SequencesLike) -> Array:
         """Call ``predict`` on the best estimator."""
         return self._model.predict(X)
 
     @available_if(_refits)
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: SequencesLike) -> Floats:
         """Call ``predict_proba`` on the best estimator."""
         return self._model.predict_proba(X)
 
     @available_if(_refits)
-    def predict_log_proba(self, X: Any) -> Floats:
+    def predict_log_proba(self, X: SequencesLike) -> Floats:
         """Call ``predict_log_proba`` on the best estimator."""
         return self._model.predict_log_proba(X)
 
     @available_if(_refits)
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: SequencesLike) -> Floats:
         """Call ``decision_function`` on the best estimator."""
         return self._model.decision_function(X)
 
     @available_if(_refits)
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: SequencesLike) -> Floats:
         """Call ``score_samples`` on the best estimator."""
         return self._model.score_samples(X)
 
     @available_if(_refits)
-    def class_scores(self, X: Any) -> Floats:
+    def class_scores(self, X: SequencesLike) -> Floats:
         """Return the best estimator's raw scores, (n_sequences, n_classes)."""
         return pipelines.class_scores(self._model, X)
 
     @available_if(_refits)
-    def align(self, X: Any, y: Any = None) -> list[Integers]:
+    def align(self, X: SequencesLike, y: ArrayLike | None = None) -> list[Integers]:
         """Return each sequence's best state path through its given or predicted class."""
         return pipelines.align(self._model, X, y)
 
+    @available_if(_refits)
+    def score(
+        self,
+        X: SequencesLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        **params: object,
+    ) -> float:
+        """Return the best estimator's accuracy."""
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        if get_config()["enable_metadata_routing"]:
+            params = process_routing(self, "score", **params).estimator.score
+        return float(self._model.score(X, y, **params))
+
     def get_metadata_routing(self) -> MetadataRouter:
         """Say where metadata goes, when scikit-learn's routing is enabled."""
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        router.add(estimator=self.estimator, method_mapping=_from_fit_to("fit"))
-        return router.add(splitter=self.cv, method_mapping=_from_fit_to("split"))
+        same = MethodMapping().add(caller="fit", callee="fit").add(caller="score", callee="score")
+        to_split = MethodMapping().add(caller="fit", callee="split")
+        router = MetadataRouter(owner=type(self).__name__)
+        router.add(estimator=self.estimator, method_mapping=same)
+        return router.add(splitter=self.cv, method_mapping=to_split)
 
     def __sklearn_tags__(self) -> Tags:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
         tags.input_tags = deepcopy(inner.input_tags)
         tags.classifier_tags = deepcopy(inner.classifier_tags)
         return tags
-
-
-def _key_by_label(classifier: Any, classes: Array) -> None:
-    """Turn lists in class order into dicts, which still hold in a fold that lacks a class."""
-    for name in ("priors", *classifier._per_class_parameters):
-        if np.ndim(values := getattr(classifier, name)) == 1:
-            by_label = zip(classes.tolist(), in_order(name, values, classes), strict=True)
-            classifier.set_params(**{name: dict(by_label)})
-
-
-def _follow_priors(classifier: Any, data: Dataset, weights: Floats) -> Floats:
-    labels = data.classes.searchsorted(data.y)
-    classifier._validate_params()
-    return follow_priors(
-        weights, labels, class_priors(classifier.priors, data.classes, np.bincount(labels, weights))
-    )
-
-
-def _from_fit_to(method: str) -> MethodMapping:
-    return MethodMapping().add(caller="fit", callee=method)
-
-
-def _describe_common(
-    structures: list[dict[str, Any]], table: ScoreTable, splits: list[Split], saturation: Saturation
-) -> dict[str, Any]:
-    values = saturation.weigh(table.margins(table.common))
-    folds = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
-    totals = np.array([np.bincount(folds, table.weights * column) for column in values.T]).T
-    with np.errstate(invalid="ignore"):  # a fold of no weight has no score
-        by_fold = totals / np.bincount(folds, table.weights)[:, None]
-    fitness = totals.sum(axis=0)
-    return {
-        "params": structures,
-        **{
-            f"param_{name}": np.fromiter((row[name] for row in structures), dtype=object)
-            for name in structures[0]
-        },
-        "fitness": fitness,
-        "accuracy": table.accuracy(table.common),
-        **{f"split{index}_test_score": scores for index, scores in enumerate(by_fold)},
-        "mean_test_score": fitness / table.weights.sum(),
-        "std_test_score": np.nanstd(by_fold, axis=0),
-        "rank_test_score": rankdata(-fitness, method="min"),
-    }

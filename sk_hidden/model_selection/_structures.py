@@ -1,22 +1,19 @@
 """From a parameter grid to the structures that a class may choose among."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
-from sklearn.pipeline import Pipeline
+
+from .._engine.structure import in_order
+from .._utils.typing import Array, Estimator
+
+Grid = Mapping[str, Sequence[object]] | Sequence[Mapping[str, Sequence[object]]]
+Structure = dict[str, object]
 
 
-def final_step(estimator: Any) -> tuple[str, Any]:
-    """Return the prefix of the classifier's parameter names, and the classifier."""
-    if not isinstance(estimator, Pipeline):
-        return "", estimator
-    name, step = estimator.steps[-1]
-    prefix, classifier = final_step(step)
-    return f"{name}__{prefix}", classifier
-
-
-def list_structures(param_grid: Any, prefix: str, classifier: Any) -> list[dict[str, Any]]:
+def list_structures(param_grid: Grid, prefix: str, classifier: Estimator) -> list[Structure]:
     """Expand a grid, so that every structure has a value for every parameter searched."""
     model = type(classifier).__name__
     if not hasattr(classifier, "_per_class_parameters"):
@@ -46,7 +43,22 @@ def list_structures(param_grid: Any, prefix: str, classifier: Any) -> list[dict[
     ]
 
 
-def _single(name: str, value: Any) -> Any:
-    if isinstance(value, dict) or np.ndim(value):
+def make_candidates(
+    classifier: Estimator, structures: list[Structure], prefix: str, classes: Array
+) -> list[Estimator]:
+    """Return an unfitted classifier for each structure, whose classes train independently."""
+    shared: Structure = {}
+    if "criterion" in classifier.get_params():  # refinement would tie the classes together
+        shared["criterion"] = "likelihood"
+    # Lists in class order become dicts, which still hold in a fold that lacks a class.
+    for name in ("priors", *classifier._per_class_parameters):
+        if np.ndim(values := getattr(classifier, name)) == 1:
+            shared[name] = dict(zip(classes.tolist(), in_order(name, values, classes), strict=True))
+    own = ({name.removeprefix(prefix): value for name, value in s.items()} for s in structures)
+    return [clone(classifier).set_params(**shared | parameters) for parameters in own]
+
+
+def _single(name: str, value: object) -> object:
+    if isinstance(value, dict) or np.ndim(np.asarray(value, dtype=object)):
         raise ValueError(f"Each candidate for {name} must be a single value, not {value!r}.")
     return value.item() if isinstance(value, np.generic) else value

@@ -19,19 +19,24 @@ class ScoreTable(NamedTuple):
 
     An *individual* gives each class a structure, and a *population* is an array of shape
     (n_individuals, n_classes).
+
+    If a sequence is too short for one class's structure, all its paths may end anywhere. A table
+    that has such sequences has a second column for each structure, with those scores.
     """
 
     labels: Integers  # (n_sequences,)
     weights: Floats  # (n_sequences,)
-    own_scores: Floats  # (n_sequences, n_structures)
+    own_scores: Floats  # (n_sequences, n_columns)
     offsets: Integers  # (n_sequences + 1,): where each sequence's rivals start
     rivals: Integers  # (n_entries,)
-    rival_scores: Floats  # (n_entries, n_structures)
+    rival_scores: Floats  # (n_entries, n_columns)
     n_classes: int
+    lengths: Integers  # (n_sequences,)
+    fewest_frames: Integers  # (n_structures,): what a sequence needs to reach the last state
 
     @classmethod
     def from_blocks(cls, blocks: Iterable[tuple[Floats, Integers, Floats]]) -> ScoreTable:
-        """Gather ``(scores, labels, weights)``, with scores (n_structures, n_rows, n_classes)."""
+        """Gather ``(scores, labels, weights)``, with scores (n_columns, n_rows, n_classes)."""
         parts = []
         for scores, labels, weights in blocks:
             rows = np.arange(len(labels))
@@ -46,11 +51,12 @@ class ScoreTable(NamedTuple):
             np.ascontiguousarray(np.concatenate(column)) for column in zip(*parts, strict=True)
         )
         offsets = np.concatenate([[0], counts.cumsum()])
-        return cls(labels, weights, own, offsets, rivals, others, scores.shape[2])
+        unlimited = np.ones_like(labels), np.ones(len(scores), dtype=np.intp)
+        return cls(labels, weights, own, offsets, rivals, others, scores.shape[2], *unlimited)
 
     @property
     def n_structures(self) -> int:
-        return self.own_scores.shape[1]
+        return len(self.fewest_frames)
 
     @property
     def common(self) -> Integers:
@@ -60,14 +66,15 @@ class ScoreTable(NamedTuple):
     def rows_of(self, label: int) -> Integers:
         """Return the sequences whose margin can depend on this class's structure."""
         as_rival = self.offsets.searchsorted(np.flatnonzero(self.rivals == label), "right") - 1
-        return np.concatenate([np.flatnonzero(self.labels == label), as_rival])
+        may_be_short = self.lengths < self.fewest_frames.max()
+        return np.union1d(np.flatnonzero((self.labels == label) | may_be_short), as_rival)
 
     def margins(self, population: Integers, rows: Integers | None = None) -> Floats:
         """Return the margins of all or some sequences, (n_rows, n_individuals)."""
         rows = np.arange(len(self.labels)) if rows is None else rows
         genes = np.asarray(population.T, dtype=np.uint32, order="C")
         out = np.empty((len(rows), len(population)))
-        _fill_margins(self, genes, rows, out)
+        _fill_margins(self, genes, self.fewest_frames[genes].max(axis=0), rows, out)
         return out
 
     def fitness(self, population: Integers, saturation: Saturation) -> Floats:
@@ -86,18 +93,23 @@ class ScoreTable(NamedTuple):
 
 
 @kernel
-def _fill_margins(table: ScoreTable, genes: Integers, rows: Integers, out: Floats) -> None:
+def _fill_margins(
+    table: ScoreTable, genes: Integers, fewest_frames: Integers, rows: Integers, out: Floats
+) -> None:
     """Individuals are the inner loop, so a sequence's scores are read once for them all."""
     n_individuals = genes.shape[1]
     best = np.empty(n_individuals)
+    shifts, n_structures = np.empty(n_individuals, np.uint32), len(table.fewest_frames)
     for position, row in enumerate(rows):
+        for i in range(n_individuals):
+            shifts[i] = n_structures if table.lengths[row] < fewest_frames[i] else 0
         best[:] = -np.inf
         for entry in range(table.offsets[row], table.offsets[row + 1]):
             rival = table.rivals[entry]
             for i in range(n_individuals):
-                score = table.rival_scores[entry, genes[rival, i]]
+                score = table.rival_scores[entry, genes[rival, i] + shifts[i]]
                 best[i] = score if score > best[i] else best[i]
         label = table.labels[row]
         for i in range(n_individuals):
-            own = table.own_scores[row, genes[label, i]]
+            own = table.own_scores[row, genes[label, i] + shifts[i]]
             out[position, i] = own - best[i] if own > -np.inf else own

@@ -60,6 +60,15 @@ class Topology(NamedTuple):
         """Whether no arc leads back, so that there is a first state and a last."""
         return bool((self.targets >= self.sources).all())
 
+    def fewest_frames(self, end_state: str) -> int:
+        """Return the length of the shortest path that ends where ``end_state`` says."""
+        if end_state != "last" or not self.is_chain:
+            return 1
+        needed = np.where(self.log_start > -np.inf, 1, MAX_STATES + 1).tolist()
+        for source, target in zip(self.sources.tolist(), self.targets.tolist(), strict=True):
+            needed[target] = min(needed[target], needed[source] + 1)
+        return int(needed[-1])
+
     def graph(self, end_state: str) -> Graph:
         """Make the graph. Its arcs carry no weights, and only a chain has a last state."""
         log_end = np.zeros(self.n_states)

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 import sklearn
 from scipy.signal import lfilter
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
@@ -14,10 +15,9 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     ShuffleSplit,
-    StratifiedKFold,
     cross_validate,
 )
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -29,10 +29,10 @@ from sk_hidden import (
     HMMClassifier,
     PHMMClassifier,
     Sequences,
-    class_scores,
 )
 from sk_hidden.datasets import make_sequences
-from sk_hidden.model_selection import GeneticStructureSearchCV, wlrm_score, wlrm_scorer
+from sk_hidden.model_selection import GeneticStructureSearchCV, wlrm_scorer
+from sk_hidden.preprocessing import Deltas, FrameWise, SequenceScaler
 
 LAGS = {"one": 1, "three": 3, "two": 2}
 MODEL = PHMMClassifier(
@@ -52,15 +52,6 @@ def echoes(n_per_class=30, n_frames=30, strength=0.5):
 def search(estimator=MODEL, grid=GRID, **options):
     defaults = {"cv": 3, "n_generations": 20, "random_state": 0}
     return GeneticStructureSearchCV(estimator, grid, **defaults | options)
-
-
-def held_out_fitness(model, X, y, saturation):
-    total = 0
-    for train, test in StratifiedKFold(3).split(X, y):
-        fitted = clone(model).fit([X[i] for i in train], y[train])
-        scores = class_scores(fitted, [X[i] for i in test])
-        total += wlrm_score(y[test], scores, saturation=saturation)
-    return total
 
 
 @pytest.fixture(scope="module")
@@ -90,29 +81,91 @@ def test_recovers_lags_where_the_means_already_tell_classes_apart(seed):
         (HCNNClassifier(2, random_state=0), {"order": [1, 2, 3]}),
     ],
 )
-def test_other_models_score_the_same_in_a_mixture_of_structures(model, grid):
-    X, y = echoes(9)
-    found = search(model, grid, local_search=False).fit(X, y)
-    assert found.best_score_ > found.cv_results_["fitness"].max()
-    winner = clone(model).set_params(**found.best_params_)
-    assert found.best_score_ == pytest.approx(held_out_fitness(winner, X, y, found.saturation_))
+def test_the_table_decides_as_predict_does(model, grid):
+    X, y = echoes(12)
+    found = search(model, grid, share_fits=False, refit=False).fit(X, y)
+    expected = GridSearchCV(model, grid, cv=3, refit=False).fit(X, y).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(found.cv_results_["accuracy"], expected)
 
 
-def test_the_best_score_is_that_of_real_fits_with_mixed_structures():
+def test_the_table_has_the_priors_and_the_lengths():
+    rng = np.random.default_rng(0)
+    y = np.array([0, 0, 0, 1] * 30)
+    X = [rng.normal(size=(rng.integers(10, 20) + 6 * label, 1)) for label in y]
+    found = search(share_fits=False).fit(X, y)
+    expected = GridSearchCV(MODEL, GRID, cv=3).fit(X, y).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(found.cv_results_["accuracy"], expected, atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sequence_too_short_for_one_class_is_scored_as_predict_scores_it(seed):
+    X, y = make_sequences(150, n_classes=3, length=(4, 16), separation=1.0, random_state=seed)
+    model, everything = HMMClassifier(n_mix=1, topology="linear"), np.arange(150)
+    found = search(model, {"n_states": [3, 12]}, cv=[(everything, everything)])
+    data = found._check_data(X, y, {})
+    candidates = [clone(model).set_params(n_states=size) for size in (3, 12)]
+    table = found._score_folds(candidates, data, found.cv).table()
+    for genes in product([0, 1], repeat=3):
+        mixed = clone(model).set_params(n_states=[(3, 12)[gene] for gene in genes]).fit(X, y)
+        is_right = table.margins(np.array([genes]))[:, 0] > 0
+        # A real fit of mixed structures finds its own offsets, which moves a few close calls.
+        assert np.mean(is_right != (mixed.predict(X) == y)) < 0.08
+
+
+def test_shared_fits_come_close_to_separate_ones():
     X, y = echoes()
     grid = {"lag": [1, 3], "n_states": [1, 3], "n_mix": [1, 2]}
-    found = search(grid=grid, min_evidence=0).fit(X, y)
-    assert len(set(found.best_params_["lag"].values())) > 1
-    winner = clone(MODEL).set_params(**found.best_params_)
-    assert found.best_score_ == pytest.approx(held_out_fitness(winner, X, y, found.saturation_))
+    shared, apart = (search(grid=grid, share_fits=share).fit(X, y) for share in (True, False))
+    np.testing.assert_allclose(*(s.cv_results_["accuracy"] for s in (shared, apart)), atol=0.1)
 
 
-def test_finds_the_optimum_of_all_real_fits():
-    X, y = echoes(8, strength=0.2)
-    found = search(cv="train", saturation=(1, 2), local_search=False).fit(X, y)
-    models = [clone(MODEL).set_params(lag=lags).fit(X, y) for lags in product([1, 2, 3], repeat=3)]
-    scores = [wlrm_score(y, model.class_scores(X), saturation=(1, 2)) for model in models]
-    assert found.best_score_ == pytest.approx(max(scores))
+@pytest.mark.parametrize("n_states", [1, 6])
+def test_shared_fits_find_nothing_in_random_labels(n_states):
+    X = list(np.random.default_rng(0).normal(size=(300, 12, 3)))
+    found = search(PHMMClassifier(n_states, n_mix=2, topology="linear"), refit=False)
+    assert found.fit(X, np.arange(300) % 2).cv_results_["accuracy"].mean() < 0.58
+
+
+@pytest.fixture
+def n_trainings(monkeypatch):
+    calls, build = [], PHMMClassifier._build
+
+    def counted(*arguments):
+        calls.append(None)
+        return build(*arguments)
+
+    monkeypatch.setattr(PHMMClassifier, "_build", counted)
+    return lambda: len(calls)
+
+
+@pytest.mark.parametrize(
+    ("steps", "cv", "expected"),
+    [
+        ([], 3, 3),
+        ([Deltas(), SequenceScaler()], 3, 3),
+        ([], ShuffleSplit(3, random_state=0), 9),
+        ([Deltas(), FrameWise(PCA(1))], 3, 9),
+    ],
+)
+def test_folds_share_a_fit_where_that_is_sound(steps, cv, expected, n_trainings):
+    grid = {"phmmclassifier__lag": [1, 2, 3]}
+    search(make_pipeline(*steps, MODEL), grid, cv=cv, refit=False).fit(*echoes(6))
+    assert n_trainings() == expected
+
+
+def test_a_transformer_that_learns_sees_only_each_folds_training_part():
+    sizes = []
+
+    class Spy(BaseEstimator):
+        def fit(self, X, y):
+            sizes.append(len(X))
+            return self
+
+        def transform(self, X):
+            return X
+
+    search(Pipeline([("spy", Spy()), ("model", MODEL)]), {"model__lag": [1, 2]}).fit(*echoes(6))
+    assert sizes == [12, 12, 12, 18]
 
 
 def test_on_noise_no_class_earns_a_departure():
@@ -133,13 +186,12 @@ def test_results_and_history_are_tables(fitted):
     X, y = echoes()
     results, history = pd.DataFrame(fitted.cv_results_), pd.DataFrame(fitted.history_)
     assert results["param_lag"].tolist() == [1, 2, 3]
-    for row in results.itertuples():
-        model = clone(MODEL).set_params(**row.params)
-        assert row.fitness == pytest.approx(held_out_fitness(model, X, y, fitted.saturation_))
     splits = results.filter(like="split")
     np.testing.assert_allclose(splits.mean(axis=1), results["mean_test_score"])
-    grid = GridSearchCV(MODEL, GRID, cv=3).fit(X, y)
-    np.testing.assert_allclose(results["accuracy"], grid.cv_results_["mean_test_score"])
+    assert results["rank_test_score"][fitted.best_index_] == 1
+    assert (results.filter(like="_time") >= 0).sum().tolist() == [3] * 4
+    assert fitted.refit_time_ > 0
+    assert fitted.scorer_(fitted, X, y) == wlrm_scorer(fitted.best_estimator_, X, y)
     assert history["generation"].tolist() == list(range(21))
     assert (history["best_fitness"] >= history["mean_fitness"]).all()
     assert history["best_individual"].iloc[-1].tolist() == [0, 2, 1]
@@ -210,6 +262,35 @@ def test_groups_reach_the_splitter(routing):
     assert by_group.best_score_ == search(cv=splits).fit(X, y).best_score_
 
 
+@pytest.mark.parametrize("name", ["sample_weight", "trust"])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_routed_weights_weigh_the_fitness(name, is_nested):
+    X, y = echoes(9)
+    weights = 1.0 + np.arange(27) % 4
+    expected = search().fit(X, y, sample_weight=weights).cv_results_["fitness"]
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = clone(MODEL).set_fit_request(sample_weight=name == "sample_weight" or name)
+        inner = Pipeline([("inner", model)]) if is_nested else model
+        grid = {"model__inner__lag" if is_nested else "model__lag": GRID["lag"]}
+        pipeline = Pipeline([("skip", "passthrough"), ("model", inner)])
+        found = search(pipeline, grid).fit(X, y, **{name: weights})
+    np.testing.assert_array_equal(found.cv_results_["fitness"], expected)
+
+
+@pytest.mark.parametrize("weighs_the_score", [False, True])
+def test_routed_weights_reach_a_nested_search(weighs_the_score):
+    (X, y), weights = echoes(12), 1.0 + np.arange(36) % 4
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = clone(MODEL).set_fit_request(sample_weight=True)
+        inner = search(model.set_score_request(sample_weight=weighs_the_score))
+        options = {"cv": 2, "return_estimator": True, "return_indices": True}
+        found = cross_validate(inner, X, y, params={"sample_weight": weights}, **options)
+    test = found["indices"]["test"][0]
+    is_right = found["estimator"][0].predict([X[row] for row in test]) == y[test]
+    expected = np.average(is_right, weights=weights[test] if weighs_the_score else None)
+    assert found["test_score"][0] == pytest.approx(expected)
+
+
 def test_routed_groups_reach_a_nested_search():
     with sklearn.config_context(enable_metadata_routing=True):
         inner, params = search(cv=GroupKFold(2)), {"groups": np.arange(90) // 18}
@@ -274,7 +355,7 @@ def test_the_scorer_serves_grid_search():
 def test_shows_progress(capsys):
     search(verbose=1).fit(*echoes(3))
     bars = capsys.readouterr().err
-    assert "9/9" in bars
+    assert "3/3" in bars
     assert "21/21" in bars
 
 
