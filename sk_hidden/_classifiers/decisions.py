@@ -7,16 +7,18 @@ of length. Here those are turned into scores instead, at the rate that holds for
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._data.sequences import Sequences
-from .._engine.held_out import HeldOut
-from .._tables.protocol import Table
+from .._engine.class_models import ClassModels
+from .._engine.held_out import by_subtraction
+from .._tables.protocol import Table, TrainableTable
 from .._utils.threads import serial_blas
 from .._utils.typing import Array, Floats, Integers, SequencesLike
 from .base import BaseSequenceClassifier
+from .control.networks import NetworkClassifier
 
 
 class Decisions(NamedTuple):
@@ -46,14 +48,13 @@ def decide(classifier: BaseSequenceClassifier[Table], X: SequencesLike, short: i
     scores = models.scores(sequences, classifier.n_jobs).comparable
     free_scores = scores.copy()
     if len(rows := np.flatnonzero(sequences.lengths < short)):
-        free = replace(models, end_state="any")
-        free_scores[rows] = free.scores(sequences[rows], classifier.n_jobs).comparable
+        free_scores[rows] += _gain_if_free(models, sequences[rows])
     return _with_biases(classifier, sequences, scores, free_scores)
 
 
 def subtracts_folds(classifier: BaseSequenceClassifier[Table]) -> bool:
     """Whether a fold's model comes from sums of statistics, which a network doesn't have."""
-    return type(classifier)._fold_models is BaseSequenceClassifier._fold_models
+    return not isinstance(classifier, NetworkClassifier)
 
 
 @serial_blas
@@ -84,13 +85,17 @@ def fit_and_decide(
     scores = np.zeros((len(lengths), data.n_classes))
     scores[held_out.rows] = held_out.scores - lengths[held_out.rows, None] * assessment.offsets
     free_scores = scores.copy()
-    if len(wanted := np.flatnonzero(lengths < short)):
-        without = classifier._fold_models(outcome.models, data, np.arange(data.n_classes))
-        freed = (fold._replace(models=replace(fold.models, end_state="any")) for fold in without)
-        whole = replace(outcome.models, end_state="any")
-        free = HeldOut.of(whole, freed, data, wanted, classifier.n_jobs)
-        free_scores[free.rows] = free.scores
+    if (lengths < short).any():
+        trainable = cast(ClassModels[TrainableTable], replace(classifier._models, offsets=None))
+        for fold in by_subtraction(trainable, data, classifier.n_jobs):
+            if len(own := np.flatnonzero(fold.is_held & (lengths < short))):
+                free_scores[own] += _gain_if_free(fold.models, data.sequences[own])
     return _with_biases(classifier, data.sequences, scores, free_scores).take(rows)
+
+
+def _gain_if_free(models: ClassModels[Table], sequences: Sequences) -> Floats:
+    free = replace(models, end_state="any").scores(sequences)
+    return free.comparable - models.scores(sequences).comparable
 
 
 def _with_biases(

@@ -23,9 +23,11 @@ def settle(
     A gain that rests on one or two sequences is luck, so a class leaves the structure ``home``
     only for one of ``min_evidence`` standard errors. Any gain will do where there is twice that
     evidence that the class's own sequences call for the structure, by their ``own_scores``
-    of shape (n_sequences, n_structures).
+    of shape (n_sequences, n_structures). Of those that the margins can't tell apart, it takes the
+    one that fits them best.
     """
-    is_called_for = _preferences(table, own_scores, home) > 2 * min_evidence
+    leads, evidence = _preferences(table, own_scores, home)
+    is_called_for = evidence > 2 * min_evidence
     individual = individual.copy()
     for _ in range(_MAX_SWEEPS):
         before = individual.copy()
@@ -34,17 +36,25 @@ def settle(
             variants = np.tile(individual, (table.n_structures, 1))
             variants[:, label] = np.arange(table.n_structures)
             values = saturation.weigh(table.margins(variants, rows))
-            gains = values - values[:, [home]]
-            totals, errors = table.weights[rows] @ gains, np.sqrt(table.weights[rows] @ gains**2)
+            totals, errors = _gains(values, table.weights[rows], home)
             is_earned = totals > np.where(is_called_for[label], 0, min_evidence * errors)
-            individual[label] = (totals * is_earned).argmax() if is_earned.any() else home
+            best = int((totals * is_earned).argmax()) if is_earned.any() else home
+            shortfalls, errors = _gains(values, table.weights[rows], best)
+            is_tied = is_earned & is_called_for[label] & (-shortfalls <= min_evidence * errors)
+            individual[label] = (leads[label] * is_tied).argmax() if is_tied.any() else best
         if np.array_equal(individual, before):
             break
     return individual
 
 
-def _preferences(table: ScoreTable, own_scores: Floats, home: int) -> Floats:
-    """Measure, in standard errors, how much better than ``home`` each structure fits each class.
+def _gains(values: Floats, weights: Floats, structure: int) -> tuple[Floats, Floats]:
+    """Return each structure's total gain over this one, and the standard error of that."""
+    gains = values - values[:, [structure]]
+    return weights @ gains, np.sqrt(weights @ gains**2)
+
+
+def _preferences(table: ScoreTable, own_scores: Floats, home: int) -> tuple[Floats, Floats]:
+    """Return how much better than ``home`` each structure fits each class, and its significance.
 
     A larger model fits every class better, so what the median class gains doesn't count.
     """
@@ -58,4 +68,4 @@ def _preferences(table: ScoreTable, own_scores: Floats, home: int) -> Floats:
     means = sums / np.where(counts > 0, counts, 1)
     leads = means - np.median(means, axis=0).clip(0)
     variances = (squares - sums * means) / np.maximum(counts * (counts - 1), 1)
-    return np.where(counts >= _FEWEST_SEQUENCES, leads / np.sqrt(variances.clip(1e-12)), 0.0)
+    return leads, np.where(counts >= _FEWEST_SEQUENCES, leads / np.sqrt(variances.clip(1e-12)), 0.0)

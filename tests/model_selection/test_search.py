@@ -127,14 +127,14 @@ def test_shared_fits_find_nothing_in_random_labels(n_states):
 
 
 @pytest.fixture
-def n_trainings(monkeypatch):
-    calls, build = [], PHMMClassifier._build
+def n_fits(monkeypatch):
+    calls, start = [], PHMMClassifier._start_afresh
 
     def counted(*arguments):
         calls.append(None)
-        return build(*arguments)
+        return start(*arguments)
 
-    monkeypatch.setattr(PHMMClassifier, "_build", counted)
+    monkeypatch.setattr(PHMMClassifier, "_start_afresh", counted)
     return lambda: len(calls)
 
 
@@ -147,10 +147,10 @@ def n_trainings(monkeypatch):
         ([Deltas(), FrameWise(PCA(1))], 3, 9),
     ],
 )
-def test_folds_share_a_fit_where_that_is_sound(steps, cv, expected, n_trainings):
+def test_folds_share_a_fit_where_that_is_sound(steps, cv, expected, n_fits):
     grid = {"phmmclassifier__lag": [1, 2, 3]}
     search(make_pipeline(*steps, MODEL), grid, cv=cv, refit=False).fit(*echoes(6))
-    assert n_trainings() == expected
+    assert n_fits() == expected
 
 
 def test_a_transformer_that_learns_sees_only_each_folds_training_part():
