@@ -55,6 +55,14 @@ class Candidate(NamedTuple):
     handicap: float = 0.0  # the standard errors by which it must beat the best before it
 
 
+class Tried(NamedTuple, Generic[TableT]):
+    """A candidate, trained and judged."""
+
+    candidate: Candidate
+    outcome: Outcome[TableT]
+    assessment: Assessment
+
+
 class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     """A model for each class, on the shared trellis.
 
@@ -191,20 +199,29 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _start_afresh(
         self, given: Labelled, data: TrainingSet, wanted: Integers
     ) -> tuple[Outcome[TableT], Assessment]:
-        """Train each candidate, and keep the one that held-out scores prefer."""
+        """Describe the data, and train models of the shape that suits it."""
         self._set_classes(given.classes, given.counts)
         self._tallies, self._settings = tally(data), settings_of(self)
         self._novelty = Novelty.of(data.sequences, data.survey.scaling)
-        places, best = np.arange(len(given.classes)), None
+        candidate, outcome, assessment = self._choose(data, wanted)
+        self._survey = candidate.data.survey
+        return outcome, assessment
+
+    def _choose(self, data: TrainingSet, wanted: Integers) -> Tried[TableT]:
+        """Train each candidate, and keep the one that held-out scores prefer."""
+        best = None
         for candidate in self._candidates(data):
-            shaped, outcome = candidate.data, self._train_as(candidate, candidate.data)
-            retrain = partial(self._train_as, candidate)
-            validation = CrossValidation(shaped, wanted, retrain, self.n_jobs, places)
-            assessment = self._assess(validation.run(outcome.models), shaped)
-            if best is None or assessment.beats(best[1], candidate.handicap):
-                best, self._survey = (outcome, assessment), shaped.survey
+            tried = self._try(candidate, wanted)
+            if best is None or tried.assessment.beats(best.assessment, candidate.handicap):
+                best = tried
         assert best
         return best
+
+    def _try(self, candidate: Candidate, wanted: Integers) -> Tried[TableT]:
+        data, retrain = candidate.data, partial(self._train_as, candidate)
+        validation = CrossValidation(data, wanted, retrain, self.n_jobs, np.arange(data.n_classes))
+        outcome = retrain(data)
+        return Tried(candidate, outcome, self._assess(validation.run(outcome.models), data))
 
     def _candidates(self, data: TrainingSet) -> Iterator[Candidate]:
         """Yield the shapes to try, the likeliest first."""

@@ -109,7 +109,9 @@ def orders_to_try(topology: ArrayLike, data: TrainingSet) -> list[tuple[Survey, 
     if len(data.labels) == data.n_classes:
         # The order is then the share of a lone sequence's variance that is slow.
         return [(ordered if survey.order >= _ORDER_OF_A_LONE_CHAIN else unordered, 0.0)]
-    if survey.order >= _DECISIVE_ORDER or data.n_classes == 1:
+    # The measure takes a symbol's code for a quantity, and so may miss its order or invent one.
+    has_symbols = any(column.kind == "symbol" for column in data.columns)
+    if (survey.order >= _DECISIVE_ORDER and not has_symbols) or data.n_classes == 1:
         return [(survey, 0.0)]
     if survey.order >= _LEAST_ORDER_OF_A_CHAIN:
         return [(ordered, 0.0), (unordered, _HANDICAP)]

@@ -6,12 +6,17 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from ..._data.columns import Column, ColumnRequest, Columns
+from ..._data.columns import Column, ColumnRequest, Columns, Kind
+from ..._data.survey import Survey, TrainingSet
 from ..._data.validation import fitted_columns
+from ..._engine.structure import make_topologies
 from ..._tables.families import FAMILIES, column_request
+from ..._tables.protocol import EmissionTable
 from ..._utils.sklearn import StrOptions
-from ..._utils.typing import Array
+from ..._utils.typing import Array, Integers
+from ..base import Candidate, Tried
 from .base import GaussianClassifier
+from .symbol_shapes import Shape, ShapeSearch
 
 
 class AnyFamilyClassifier(GaussianClassifier):
@@ -24,6 +29,34 @@ class AnyFamilyClassifier(GaussianClassifier):
 
     def _column_request(self) -> ColumnRequest:
         return column_request(self.emissions)
+
+    def _limits(self, name: str) -> dict[str, int]:
+        """Gaussians need a past frame to pair with, but a symbol can do without."""
+        return {"smallest": 0} if name == "lag" and self._kinds() == {"symbol"} else {}
+
+    def _kinds(self) -> set[Kind]:
+        return {column.kind for column in fitted_columns(self) or (Column(),)}
+
+    def _auto_n_states(self, survey: Survey, is_chain: bool) -> int:
+        if self._is_warm() and self._kinds() == {"symbol"}:
+            return int(self.n_states_.max())  # what held-out scores chose for the other classes
+        return super()._auto_n_states(survey, is_chain)
+
+    def _choose(self, data: TrainingSet, wanted: Integers) -> Tried[EmissionTable]:
+        has_mask = not isinstance(self.topology, str)
+        if self._kinds() != {"symbol"} or has_mask or not _is_auto(self.n_states):
+            return super()._choose(data, wanted)
+        orders = [True, False] if _is_auto(self.topology) else [self.topology != "ergodic"]
+        search = ShapeSearch(self._try_shape, orders, _is_auto(getattr(self, "lag", 0)))
+        return search.best(data, wanted)
+
+    def _try_shape(self, data: TrainingSet, shape: Shape, wanted: Integers) -> Tried[EmissionTable]:
+        data = data._replace(survey=data.survey._replace(order=float(shape.is_chain)))
+        structure = self._shape(data, np.arange(data.n_classes)).structure
+        if _is_auto(getattr(self, "lag", 0)):
+            structure["lag"] = [shape.lag] * data.n_classes
+        topologies = make_topologies(self.topology, structure["n_states"], shape.n_states, data)
+        return self._try(Candidate(data, topologies, structure), wanted)
 
     def _fitted_columns(self) -> Columns:
         check_is_fitted(self)
@@ -38,3 +71,7 @@ class AnyFamilyClassifier(GaussianClassifier):
     def symbols_(self) -> list[Array | None]:
         """The symbols that each feature had in training, or None if it is not categorical."""
         return [column.symbols for column in self._fitted_columns()]
+
+
+def _is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"

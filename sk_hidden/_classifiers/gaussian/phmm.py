@@ -75,7 +75,7 @@ class PHMMClassifier(AnyFamilyClassifier):
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
         **AnyFamilyClassifier._parameter_constraints,
-        "lag": per_class_constraint(),
+        "lag": per_class_constraint(smallest=0),
         "compress": ["boolean"],
         "use_length": ["boolean"],
         "conditioning": [StrOptions({"auto"}), Interval(Real, 0, 1, closed="both")],
