@@ -28,6 +28,7 @@ LANES = 8  # of a short vector, which runs over states
 # The lanes of a long vector, which runs over frames: four registers of float32 with AVX-512, and
 # two without, where there are half as many registers.
 TILE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
+BLOCK = 32  # of a vector of float32 that runs over filters
 _CACHE_LINE = 64  # bytes
 
 
@@ -246,6 +247,7 @@ def _loader(count: int) -> Callable[..., Vector]:
 
 load = _loader(LANES)  # load(array, row, column) is array[row, column : column + LANES]
 load_tile = _loader(TILE)
+load_block = _loader(BLOCK)
 
 
 @_vector_intrinsic
@@ -322,6 +324,7 @@ def _filler(count: int) -> Callable[[float], Vector]:
 
 spread = _filler(LANES)  # a number in every lane, in its own precision
 spread_tile = _filler(TILE)
+spread_block = _filler(BLOCK)
 
 
 def padded(n_columns: int) -> int:

@@ -20,7 +20,6 @@ from .kernels import (
     N_PARTS,
     N_POOLS,
     N_TAPS,
-    PER_PARTITION,
     Banks,
     pool_responses,
     responses_at,
@@ -75,7 +74,7 @@ class Filters(NamedTuple):
     @property
     def views(self) -> list[View]:
         widths = dict.fromkeys(_POOLS, N_FILTERS)
-        widths |= dict.fromkeys(_PARTITIONS, N_PARTS * PER_PARTITION)
+        widths |= dict.fromkeys(_PARTITIONS, N_PARTS * N_FILTERS // N_PARTITIONS)
         n_dilations = len(self.banks.taps) // len(FAMILIES)
         return [
             View(family.name, pool, n_dilations * width, n_scales=n_dilations)
@@ -87,7 +86,7 @@ class Filters(NamedTuple):
         sequences, labels = frames.as_sequences(), np.zeros_like(frames.lengths)
         paths = [np.concatenate(aligner.align(sequences, labels)) for aligner in self.aligners]
         parts = np.column_stack([frames.segments(N_PARTS), *paths])
-        per_bank = N_POOLS * N_FILTERS + N_PARTITIONS * N_PARTS * PER_PARTITION
+        per_bank = (N_POOLS + N_PARTS) * N_FILTERS
         pooled = np.empty((len(sequences), len(self.banks.taps) * per_bank), np.float32)
         pool_responses(frames.values, frames.offsets, parts, self.banks, pooled)
         return pooled

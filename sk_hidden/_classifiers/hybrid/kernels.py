@@ -1,29 +1,29 @@
 """Sliding banks of filters along sequences, and pooling their responses as they come.
 
-The innermost loops run over a bank's filters, whose number is fixed so that they compile to
-straight vector code. A short sequence then costs little more for each frame than a long one.
+A vector's lanes are filters, not frames. So a short sequence costs little more for each frame than
+a long one, and pooling by state is only a choice of the row to add to.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.jit import kernel, subroutine
+from ..._utils.jit import inner_loop, kernel, subroutine
+from ..._utils.simd import BLOCK, load_block, maximum, scratch, spread_block, store, where
 from ..._utils.typing import Booleans, Floats, Integers, Singles
 
 N_TAPS = 9
-N_FILTERS = 96  # in a bank
 N_POOLS = 6  # statistics of a filter over the whole sequence
 SHARE, PEAK, EXCESS, LONGEST, ONSETS, WINS = range(N_POOLS)
-N_PARTITIONS = 3  # of a sequence's frames into parts
-N_PARTS = 4
-PER_PARTITION = N_FILTERS // N_PARTITIONS  # filters whose shares are also taken part by part
+N_PARTITIONS, N_PARTS = 3, 4  # ways to divide a sequence's frames, and the parts of each
+# A bank is a vector of filters for each partition. The three in a lane compete for every frame.
+N_FILTERS = N_PARTITIONS * BLOCK
 
-_N_GROUPS = 32  # in each of which three filters compete for every frame
-_TILE = 4  # frames that are worked on together, for one load of the taps and the sums
+_RUN = N_POOLS  # a further row of the sums: how long each filter has been over its threshold
+_STEPS_AT_ONCE = 48  # whose responses stay in the fastest cache
 _MOST_STRETCH = 8.0
 _QUIET = np.float32(0.05)  # the energy of a window below which its shape is mostly noise
-_ZERO, _ONE, _NO_RESPONSE = np.float32(0), np.float32(1), np.float32(-1e30)
+_ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 class Banks(NamedTuple):
@@ -41,7 +41,7 @@ class Banks(NamedTuple):
     usual_length: int  # at which they are as given
 
 
-@subroutine
+@inner_loop
 def _spacing(banks: Banks, bank: int, length: int) -> tuple[int, int]:
     """Return a bank's dilation and stride for a sequence of this length."""
     stretch = min(length / banks.usual_length, _MOST_STRETCH) if banks.is_elastic[bank] else 1.0
@@ -58,6 +58,20 @@ def _running_totals(frames: Floats) -> Floats:
     return totals
 
 
+@inner_loop
+def _smooth(totals: Floats, width: int, means: Singles) -> None:
+    """Take a moving average from running totals, over fewer frames near the ends."""
+    length, behind = len(totals) - 1, width // 2
+    n_whole = max(0, length - width + 1)
+    for start in range(n_whole):
+        total = totals[np.uint64(start + width)] - totals[start]
+        means[np.uint64(start + behind)] = total / width
+    for edge in range(length - n_whole):
+        frame = edge if edge < behind else edge + n_whole
+        start, stop = max(frame - behind, 0), min(frame - behind + width, length)
+        means[frame] = (totals[stop] - totals[start]) / (stop - start)
+
+
 @subroutine
 def _signals(totals: Floats, banks: Banks, bank: int, dilation: int) -> Singles:
     """Return the bank's signals, with zeros on both sides as far as a filter reaches.
@@ -67,203 +81,189 @@ def _signals(totals: Floats, banks: Banks, bank: int, dilation: int) -> Singles:
     length, margin = totals.shape[1] - 1, N_TAPS // 2 * dilation
     channels, gains, is_differenced = banks.channels, banks.gains, banks.is_differenced[bank]
     signals = np.zeros((gains.shape[1], length + 2 * margin), np.float32)
-    mixed = np.empty(length + 1)
+    mixed, means = np.empty(length + 1), np.empty(length, np.float32)
     for signal in range(len(signals)):
-        mixed[:] = 0
+        for frame in range(length + 1):
+            mixed[frame] = 0
         for term in range(gains.shape[2]):
             gain, channel = gains[bank, signal, term], np.uint64(channels[bank, signal, term])
             for frame in range(length + 1 if gain else 0):
                 mixed[frame] += gain * totals[channel, frame]
-        previous = 0.0
-        for frame in range(length):
-            start, stop = frame - dilation // 2, frame - dilation // 2 + dilation
-            start, stop = max(start, 0), min(stop, length)
-            mean = (mixed[np.uint64(stop)] - mixed[np.uint64(start)]) / (stop - start)
-            slope = mean - previous if frame else 0.0
-            signals[signal, np.uint64(margin + frame)] = slope if is_differenced else mean
-            previous = mean
+        _smooth(mixed, dilation, means)
+        if is_differenced:
+            for frame in range(length - 1):
+                signals[signal, np.uint64(margin + frame + 1)] = means[frame + 1] - means[frame]
+        else:
+            for frame in range(length):
+                signals[signal, np.uint64(margin + frame)] = means[frame]
     return signals
 
 
 @subroutine
-def _gather(signals: Singles, frame: int, dilation: int, windows: Singles, slot: int) -> None:
+def _scales(signals: Singles, dilation: int, is_normalized: bool) -> Singles:
+    """Return a factor for each frame's responses, with which only a window's shape counts."""
+    length = signals.shape[1] - (N_TAPS - 1) * dilation
+    if not is_normalized:
+        return np.ones(length, np.float32)
+    energies = np.full(length, _QUIET)
     for signal in range(len(signals)):
-        for tap in range(N_TAPS):
-            windows[signal, slot, tap] = signals[signal, np.uint64(frame + tap * dilation)]
+        for frame in range(length):
+            total = squares = _ZERO
+            for tap in range(N_TAPS):
+                value = signals[signal, np.uint64(frame + tap * dilation)]
+                value -= signals[signal, np.uint64(frame + N_TAPS // 2 * dilation)]
+                total, squares = total + value, squares + value * value
+            energies[frame] += squares - total * total / np.float32(N_TAPS)
+    for frame in range(length):
+        energies[frame] = _ONE / np.sqrt(energies[frame])
+    return energies
 
 
-@subroutine
-def _normalize(windows: Singles) -> None:
-    """Scale each window by its energy about its mean, so that only its shape counts."""
-    for slot in range(_TILE):
-        energy = _QUIET
-        for signal in range(len(windows)):
-            total = _ZERO
-            for tap in range(N_TAPS):
-                total += windows[signal, slot, tap]
-            for tap in range(N_TAPS):
-                energy += (windows[signal, slot, tap] - total / np.float32(N_TAPS)) ** 2
-        for signal in range(len(windows)):
-            for tap in range(N_TAPS):
-                windows[signal, slot, tap] /= np.sqrt(energy)
-
-
-@subroutine
-def _respond(windows: Singles, taps: Singles, responses: Singles) -> None:
-    for signal in range(len(windows)):
-        for each in range(N_FILTERS):
-            first = second = third = fourth = _ZERO
-            if signal:
-                first, second = responses[0, each], responses[1, each]
-                third, fourth = responses[2, each], responses[3, each]
-            for tap in range(N_TAPS):
-                weight = taps[signal, tap, each]
-                first += weight * windows[signal, 0, tap]
-                second += weight * windows[signal, 1, tap]
-                third += weight * windows[signal, 2, tap]
-                fourth += weight * windows[signal, 3, tap]
-            responses[0, each], responses[1, each] = first, second
-            responses[2, each], responses[3, each] = third, fourth
+@inner_loop
+def _respond(
+    signals: Singles, taps: Singles, dilation: int, first: int, stride: int, responses: Singles
+) -> None:
+    """Fill a row of ``responses`` for every ``stride``-th frame from the ``first``."""
+    for signal in range(len(signals)):
+        own = taps[signal]
+        for lane in range(0, N_FILTERS, BLOCK):
+            # Spelt out, so that they stay in registers.
+            weights = (
+                load_block(own, 0, lane), load_block(own, 1, lane), load_block(own, 2, lane),
+                load_block(own, 3, lane), load_block(own, 4, lane), load_block(own, 5, lane),
+                load_block(own, 6, lane), load_block(own, 7, lane), load_block(own, 8, lane),
+            )  # fmt: skip
+            for step in range(len(responses)):
+                response = load_block(responses, step, lane) if signal else spread_block(_ZERO)
+                for tap in range(N_TAPS):
+                    frame = np.uint64(first + step * stride + tap * dilation)
+                    response += weights[tap] * signals[signal, frame]
+                store(responses, step, lane, response)
 
 
 @kernel
 def responses_at(frames: Floats, offsets: Integers, banks: Banks, times: Integers) -> Singles:
     """Return (n_banks, n_sequences, n_times, N_FILTERS) responses, at each sequence's times."""
-    n_banks, n_signals = banks.taps.shape[:2]
-    responses = np.empty((n_banks, *times.shape, N_FILTERS), np.float32)
-    windows = np.zeros((n_signals, _TILE, N_TAPS), np.float32)
-    tile = np.empty((_TILE, N_FILTERS), np.float32)
+    responses = np.empty((len(banks.taps), *times.shape, N_FILTERS), np.float32)
     for sequence in range(len(times)):
         totals = _running_totals(frames[offsets[sequence] : offsets[sequence + 1]])
-        for bank in range(n_banks):
+        for bank in range(len(banks.taps)):
             dilation, _ = _spacing(banks, bank, totals.shape[1] - 1)
             signals = _signals(totals, banks, bank, dilation)
+            scales = _scales(signals, dilation, banks.is_normalized[bank])
             for place in range(times.shape[1]):
-                _gather(signals, times[sequence, place], dilation, windows, 0)
-                if banks.is_normalized[bank]:
-                    _normalize(windows)
-                _respond(windows, banks.taps[bank], tile)
+                frame, row = times[sequence, place], responses[bank, sequence, place : place + 1]
+                _respond(signals, banks.taps[bank], dilation, frame, 1, row)
                 for each in range(N_FILTERS):
-                    responses[bank, sequence, place, each] = tile[0, each]
+                    row[0, each] *= scales[frame]
     return responses
 
 
-@subroutine
-def _compete(responses: Singles, sums: Singles) -> None:
-    """Credit the largest response of each group with its lead over the second.
-
-    A lead, unlike a count, is nothing where the filters tie, so rounding can't decide it.
-    """
-    for group in range(_N_GROUPS):
-        left, middle, right = group, group + _N_GROUPS, group + 2 * _N_GROUPS
-        left_lead = middle_lead = right_lead = _ZERO
-        for slot in range(_TILE):
-            a, b, c = responses[slot, left], responses[slot, middle], responses[slot, right]
-            left_lead += max(a - max(b, c), _ZERO)
-            middle_lead += max(b - max(a, c), _ZERO)
-            right_lead += max(c - max(a, b), _ZERO)
-        sums[WINS, left] += left_lead
-        sums[WINS, middle] += middle_lead
-        sums[WINS, right] += right_lead
-
-
-@subroutine
-def _tally(responses: Singles, thresholds: Singles, runs: Singles, sums: Singles) -> None:
-    """Add the responses to the sums, and replace each by whether it is over its threshold."""
-    for each in range(N_FILTERS):
-        peak, total, run = sums[PEAK, each], sums[EXCESS, each], runs[each]
-        longest, onsets, threshold = sums[LONGEST, each], sums[ONSETS, each], thresholds[each]
-        for slot in range(_TILE):
-            excess = responses[slot, each] - threshold
-            responses[slot, each] = is_over = _ONE if excess > 0 else _ZERO
-            peak, total = max(peak, excess), total + is_over * excess
-            onsets += is_over if run == 0 else _ZERO
-            run = is_over * (run + _ONE)
-            longest = max(longest, run)
-        sums[PEAK, each], sums[EXCESS, each], runs[each] = peak, total, run
-        sums[LONGEST, each], sums[ONSETS, each] = longest, onsets
-
-
-@subroutine
-def _average(sums: Singles, counts: Singles, part_sizes: Singles) -> None:
-    """Turn sums into statistics that don't grow with the length. Roots even out their spread."""
-    n_responses = _ZERO
-    for part in range(N_PARTS):
-        n_responses += part_sizes[0, part]
-    for each in range(N_FILTERS):
-        count = _ZERO
-        for part in range(N_PARTS):
-            count += counts[part, each]
-        sums[SHARE, each] = count / n_responses
-        sums[EXCESS, each] /= count + _ONE
-        for pool in range(LONGEST, N_POOLS):
-            sums[pool, each] = np.sqrt(sums[pool, each] / n_responses)
-    for part in range(N_PARTS):
-        for partition in range(N_PARTITIONS):
-            size = part_sizes[partition, part] + _ONE  # a part with few frames leans on the whole
-            for member in range(PER_PARTITION):
-                each = partition * PER_PARTITION + member
-                counts[part, each] = (counts[part, each] + sums[SHARE, each]) / size
-
-
-@subroutine
-def _store(sums: Singles, shares: Singles, bank: int, n_banks: int, pooled: Singles) -> None:
-    for pool in range(N_POOLS):
-        start = np.uint64((pool * n_banks + bank) * N_FILTERS)
-        for each in range(N_FILTERS):
-            pooled[start + np.uint64(each)] = sums[pool, each]
+@inner_loop
+def _tally(
+    responses: Singles,
+    scales: Singles,
+    parts: Integers,
+    thresholds: Singles,
+    sums: Singles,
+    counts: Singles,
+) -> None:
+    """Add some frames' responses to the sums, and to the counts of the parts that they lie in."""
+    zero, one = spread_block(_ZERO), spread_block(_ONE)
     for partition in range(N_PARTITIONS):
-        first_row = (partition * n_banks + bank) * N_PARTS
+        lane = partition * BLOCK
+        threshold, run = load_block(thresholds, 0, lane), load_block(sums, _RUN, lane)
+        peak, excesses = load_block(sums, PEAK, lane), load_block(sums, EXCESS, lane)
+        longest, onsets = load_block(sums, LONGEST, lane), load_block(sums, ONSETS, lane)
+        wins = load_block(sums, WINS, lane)
+        for step in range(len(responses)):
+            response, scale = load_block(responses, step, lane), scales[step]
+            excess = response * scale - threshold
+            is_over = where(excess > zero, one, zero)
+            peak, excesses = maximum(peak, excess), excesses + is_over * excess
+            onsets += where(run > zero, zero, is_over)
+            run = is_over * run + is_over
+            longest = maximum(longest, run)
+            # A lead, unlike a count of wins, is nothing at a tie, so rounding can't decide it.
+            rival = maximum(
+                load_block(responses, step, (lane + BLOCK) % N_FILTERS),
+                load_block(responses, step, (lane + 2 * BLOCK) % N_FILTERS),
+            )
+            wins += maximum(response - rival, zero) * scale
+            part = parts[step, partition]
+            store(counts, part, lane, load_block(counts, part, lane) + is_over)
+        store(sums, _RUN, lane, run)
+        store(sums, PEAK, lane, peak)
+        store(sums, EXCESS, lane, excesses)
+        store(sums, LONGEST, lane, longest)
+        store(sums, ONSETS, lane, onsets)
+        store(sums, WINS, lane, wins)
+
+
+@inner_loop
+def _average(
+    sums: Singles, counts: Singles, parts: Integers, whole: Singles, by_part: Singles, bank: int
+) -> None:
+    """Turn a bank's sums into statistics that don't grow with the length."""
+    n_steps = np.float32(len(parts))
+    for partition in range(N_PARTITIONS):
+        lane, count = partition * BLOCK, spread_block(_ZERO)
         for part in range(N_PARTS):
-            start = np.uint64(N_POOLS * n_banks * N_FILTERS + (first_row + part) * PER_PARTITION)
-            for member in range(PER_PARTITION):
-                pooled[start + np.uint64(member)] = shares[part, partition * PER_PARTITION + member]
+            count += load_block(counts, part, lane)
+        share, column = count / n_steps, bank * N_FILTERS + lane
+        store(whole, SHARE, column, share)
+        store(whole, PEAK, column, load_block(sums, PEAK, lane))
+        store(whole, EXCESS, column, load_block(sums, EXCESS, lane) / (count + _ONE))
+        for pool in range(LONGEST, N_POOLS):
+            store(whole, pool, column, load_block(sums, pool, lane) / n_steps)
+        for part in range(N_PARTS):
+            size = 1  # one frame's worth of the whole, for a part that has few
+            for step in range(len(parts)):
+                size += parts[step, partition] == part
+            in_part = (load_block(counts, part, lane) + share) / np.float32(size)
+            store(by_part, partition, (bank * N_PARTS + part) * BLOCK, in_part)
 
 
 @kernel
 def pool_responses(
     frames: Floats, offsets: Integers, parts: Integers, banks: Banks, pooled: Singles
 ) -> None:
-    """Fill the start of each sequence's row of ``pooled``.
+    """Fill each sequence's row of ``pooled``.
 
     ``parts`` has shape (n_frames, N_PARTITIONS), and says which part each frame lies in. A row
     gets (N_POOLS, n_banks, N_FILTERS) statistics of the whole sequence, and then
-    (N_PARTITIONS, n_banks, N_PARTS, PER_PARTITION) shares of its parts.
+    (N_PARTITIONS, n_banks, N_PARTS, BLOCK) shares of its parts.
     """
-    n_banks, n_signals = banks.taps.shape[:2]
-    windows = np.zeros((n_signals, _TILE, N_TAPS), np.float32)
-    responses, runs = np.empty((_TILE, N_FILTERS), np.float32), np.empty(N_FILTERS, np.float32)
+    n_banks = len(banks.taps)
+    room = scratch(_STEPS_AT_ONCE, N_FILTERS, pooled)
+    sums, counts = scratch(N_POOLS + 1, N_FILTERS, pooled), scratch(N_PARTS, N_FILTERS, pooled)
+    n_whole = N_POOLS * n_banks * N_FILTERS
     for sequence in range(len(offsets) - 1):
         start, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
         totals = _running_totals(frames[start : start + length])
+        whole = pooled[sequence, :n_whole].reshape(N_POOLS, -1)
+        by_part = pooled[sequence, n_whole:].reshape(N_PARTITIONS, -1)
         for bank in range(n_banks):
             dilation, stride = _spacing(banks, bank, length)
-            signals = _signals(totals, banks, bank, dilation)
-            taps, thresholds = banks.taps[bank], banks.thresholds[bank]
-            sums = np.zeros((N_POOLS, N_FILTERS), np.float32)
-            counts = np.zeros((N_PARTS, N_FILTERS), np.float32)
-            part_sizes = np.zeros((N_PARTITIONS, N_PARTS), np.float32)
-            for each in range(N_FILTERS):
-                sums[PEAK, each], runs[each] = _NO_RESPONSE, 0
+            signals, first = _signals(totals, banks, bank, dilation), (length - 1) % stride // 2
+            scales = _scales(signals, dilation, banks.is_normalized[bank])[first::stride]
+            own_parts = parts[start + first : start + length : stride]
+            taps, thresholds = banks.taps[bank], banks.thresholds[bank : bank + 1]
+            _clear(sums, counts)
+            for done in range(0, len(scales), _STEPS_AT_ONCE):
+                responses = room[: min(_STEPS_AT_ONCE, len(scales) - done)]
+                _respond(signals, taps, dilation, first + done * stride, stride, responses)
+                _tally(responses, scales[done:], own_parts[done:], thresholds, sums, counts)
+            _average(sums, counts, own_parts, whole, by_part, bank)
+        for pool in range(LONGEST, N_POOLS):  # roots even out the spread of rates
+            for column in range(whole.shape[1]):
+                whole[pool, column] = np.sqrt(whole[pool, column])
 
-            for first in range((length - 1) % stride // 2, length, _TILE * stride):
-                n_slots = min(_TILE, (length - 1 - first) // stride + 1)
-                for slot in range(n_slots):
-                    _gather(signals, first + slot * stride, dilation, windows, slot)
-                if banks.is_normalized[bank]:
-                    _normalize(windows)
-                _respond(windows, taps, responses)
-                for slot in range(n_slots, _TILE):
-                    for each in range(N_FILTERS):
-                        responses[slot, each] = _NO_RESPONSE
-                _compete(responses, sums)
-                _tally(responses, thresholds, runs, sums)
-                for slot in range(n_slots):
-                    for partition in range(N_PARTITIONS):
-                        part = np.uint64(parts[np.uint64(start + first + slot * stride), partition])
-                        part_sizes[partition, part] += _ONE
-                        for member in range(PER_PARTITION):
-                            each = partition * PER_PARTITION + member
-                            counts[part, each] += responses[slot, each]
-            _average(sums, counts, part_sizes)
-            _store(sums, counts, bank, n_banks, pooled[sequence])
+
+@inner_loop
+def _clear(sums: Singles, counts: Singles) -> None:
+    for lane in range(0, N_FILTERS, BLOCK):
+        for pool in range(len(sums)):
+            store(sums, pool, lane, spread_block(np.float32(-np.inf if pool == PEAK else 0)))
+        for part in range(N_PARTS):
+            store(counts, part, lane, spread_block(_ZERO))
