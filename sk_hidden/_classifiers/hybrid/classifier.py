@@ -209,7 +209,7 @@ class HybridClassifier(ProbabilisticClassifier):
     @property
     def evidence_weights_(self) -> dict[str, float]:
         """What the filters' scores and the PHMM's evidence are multiplied by."""
-        return dict(zip(("filters", "phmm"), self._blend.weights.tolist(), strict=True))
+        return {"filters": float(self._blend.scales.mean()), "phmm": self._blend.phmm_weight}
 
     @property
     def view_weights_(self) -> dict[tuple[str, str], float]:

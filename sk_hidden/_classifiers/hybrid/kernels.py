@@ -4,7 +4,7 @@ A vector's lanes are filters, not frames. So a short sequence costs little more 
 a long one, and pooling by state is only a choice of the row to add to.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ _RUN = N_POOLS  # a further row of the sums: how long each filter has been over 
 _STEPS_AT_ONCE = 48  # whose responses stay in the fastest cache
 _MOST_STRETCH = 8.0
 _QUIET = np.float32(0.05)  # the energy of a window below which its shape is mostly noise
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO, _ONE, _LOWEST = cast(list[float], list(np.array([0, 1, -np.inf], np.float32)))
 
 
 class Banks(NamedTuple):
@@ -113,7 +113,7 @@ def _scales(signals: Singles, dilation: int, is_normalized: bool) -> Singles:
                 value = signals[signal, np.uint64(frame + tap * dilation)]
                 value -= signals[signal, np.uint64(frame + N_TAPS // 2 * dilation)]
                 total, squares = total + value, squares + value * value
-            energies[frame] += squares - total * total / np.float32(N_TAPS)
+            energies[frame] += squares - total * total / N_TAPS
     for frame in range(length):
         energies[frame] = _ONE / np.sqrt(energies[frame])
     return energies
@@ -205,7 +205,7 @@ def _average(
     sums: Singles, counts: Singles, parts: Integers, whole: Singles, by_part: Singles, bank: int
 ) -> None:
     """Turn a bank's sums into statistics that don't grow with the length."""
-    n_steps = np.float32(len(parts))
+    n_steps = len(parts)
     for partition in range(N_PARTITIONS):
         lane, count = partition * BLOCK, spread_block(_ZERO)
         for part in range(N_PARTS):
@@ -220,7 +220,7 @@ def _average(
             size = 1  # one frame's worth of the whole, for a part that has few
             for step in range(len(parts)):
                 size += parts[step, partition] == part
-            in_part = (load_block(counts, part, lane) + share) / np.float32(size)
+            in_part = (load_block(counts, part, lane) + share) / size
             store(by_part, partition, (bank * N_PARTS + part) * BLOCK, in_part)
 
 
@@ -264,6 +264,6 @@ def pool_responses(
 def _clear(sums: Singles, counts: Singles) -> None:
     for lane in range(0, N_FILTERS, BLOCK):
         for pool in range(len(sums)):
-            store(sums, pool, lane, spread_block(np.float32(-np.inf if pool == PEAK else 0)))
+            store(sums, pool, lane, spread_block(_LOWEST if pool == PEAK else _ZERO))
         for part in range(N_PARTS):
             store(counts, part, lane, spread_block(_ZERO))

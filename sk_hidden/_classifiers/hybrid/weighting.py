@@ -12,8 +12,8 @@ from .ridge import Solution
 from .views import View
 
 # The prior over the logarithms, chosen by nested cross-validation: see docs/hybrid.rst.
-_SHARED_SPREAD = 1.5  # of what views with one source, or with one statistic, have in common
-_OWN_SPREAD = 1.5
+_SHARED_SPREAD = 1.25  # of what views with one source, or with one statistic, have in common
+_OWN_SPREAD = 1.25
 _USUAL_PENALTY, _PENALTY_SPREAD = 0.03, 1.5
 _LEAST_PENALTY = 1e-3  # well above the rounding of the tables, which are in single precision
 _MOST_STEPS = 8

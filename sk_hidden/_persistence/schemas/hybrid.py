@@ -116,7 +116,11 @@ Schema(
         "usual_energy": number,
     },
 )
-Schema("blend", Blend, {"weights": floats(2), "offsets": floats("n_classes")})
+Schema(
+    "blend",
+    Blend,
+    {"scales": floats("n_classes"), "offsets": floats("n_classes"), "phmm_weight": number},
+)
 Schema(
     "HybridClassifier",
     HybridClassifier,
