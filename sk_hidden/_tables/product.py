@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -27,6 +27,16 @@ def factors_of(table: EmissionTable, n_features: int) -> tuple[Factor, ...]:
     if isinstance(table, ProductEmissions):
         return table.factors
     return (Factor(np.arange(n_features), table),)
+
+
+def map_factors(
+    function: Callable[[Integers, EmissionTable], EmissionTable],
+    table: EmissionTable,
+    n_features: int,
+) -> EmissionTable:
+    """Replace each of those tables by ``function(features, table)``."""
+    tables = [function(*factor) for factor in factors_of(table, n_features)]
+    return table.with_tables(tables) if isinstance(table, ProductEmissions) else tables[0]
 
 
 @dataclass(frozen=True, eq=False)
