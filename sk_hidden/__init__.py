@@ -8,6 +8,8 @@ from ._classifiers.gaussian.hmm import HMMClassifier
 from ._classifiers.gaussian.phmm import PHMMClassifier
 from ._classifiers.hybrid.classifier import HybridClassifier
 from ._data.sequences import Sequences, split_sequences
+from ._markov.model import HiddenMarkovModel
+from ._markov.tagging.tagger import SequenceTagger
 from ._online.stream import stream
 from ._persistence import load, save
 from ._utils.pipelines import align, class_scores
@@ -19,8 +21,10 @@ __all__ = [
     "HCLPClassifier",
     "HCNNClassifier",
     "HMMClassifier",
+    "HiddenMarkovModel",
     "HybridClassifier",
     "PHMMClassifier",
+    "SequenceTagger",
     "Sequences",
     "align",
     "class_scores",

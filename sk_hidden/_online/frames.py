@@ -1,6 +1,6 @@
 """From what a user feeds a stream to the frames that reach the classifier."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,8 @@ from .._classifiers.base import BaseSequenceClassifier
 from .._data.layouts import as_frames
 from .._data.names import check_names, column_names
 from .._data.validation import padding_filter
-from .._engine.class_models import ClassModels
-from .._tables.protocol import Table
+from .._markov.model import HiddenMarkovModel
+from .._markov.tagging.tagger import SequenceTagger
 from .._utils.pipelines import unwrap
 from .._utils.typing import Array, Estimator, Floats, SequencesLike
 from ..preprocessing import MFCC
@@ -29,7 +29,8 @@ class FrameStream:
         self, model: Estimator, sample_rate: float | None = None, *, zero_padding: bool = True
     ) -> None:
         transformers, self.classifier = unwrap(model)
-        if not isinstance(self.classifier, BaseSequenceClassifier):
+        self._answers_by_frame = isinstance(self.classifier, HiddenMarkovModel | SequenceTagger)
+        if not (self._answers_by_frame or isinstance(self.classifier, BaseSequenceClassifier)):
             raise ValueError(
                 f"{type(self.classifier).__name__} cannot be streamed. The model must be, or "
                 "end in, one of sk_hidden's classifiers."
@@ -57,13 +58,20 @@ class FrameStream:
             step._stage(*(() if place else first_options))
             for place, step in enumerate(self._steps[:-1])
         ]
-        self.models: ClassModels[Table] = self.classifier._models
-        self._padding_filters = {
+        self.models = self._current_models()
+        self._padding_filters: dict[int, Callable[[Floats, bool], Floats]] = {
             place: padding_filter(step, zero_padding=self._zero_padding)
             for place, step in enumerate(self._steps)
             if not isinstance(step, MFCC)
         }
+        if self._answers_by_frame:  # an empty frame needs its answer, and can't wait for the next
+            self._padding_filters[len(self._stages)] = lambda frames, last: frames
         self._is_open = True
+
+    def _current_models(self) -> Estimator:
+        """Return something that the last step replaces whenever it is fitted."""
+        is_tagger = isinstance(self.classifier, SequenceTagger)
+        return self.classifier.estimator_ if is_tagger else self.classifier._models
 
     def update(self, chunk: ArrayLike) -> Floats:
         """Take what has just arrived, and return the frames that it completes."""
@@ -84,7 +92,7 @@ class FrameStream:
     def _check_open(self) -> None:
         if not self._is_open:
             raise ValueError("This sequence has finished or failed. Call reset() to start another.")
-        if self.classifier._models is not self.models:
+        if self._current_models() is not self.models:
             raise ValueError("The model was fitted again in mid-sequence. Start a new stream.")
 
     def _read(self, chunk: SequencesLike) -> Floats:

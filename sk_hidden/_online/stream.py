@@ -4,31 +4,43 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._engine.class_models import ClassModels
+from .._markov.model import HiddenMarkovModel
+from .._markov.tagging.tagger import SequenceTagger
+from .._utils.pipelines import unwrap
 from .._utils.threads import serial_blas
 from .._utils.typing import Estimator, Floats
+from .by_frame import LabelStream, StateStream
 from .frames import FrameStream
 from .history import History
 
 _FRAMES_PER_PIECE = 512
 
 
-def stream(model: Estimator, *, sample_rate: float | None = None) -> "Stream":
-    """Start to classify a sequence that has not ended yet.
+def stream(
+    model: Estimator, *, sample_rate: float | None = None, delay: int | None = None
+) -> "Stream | StateStream | LabelStream":
+    """Start to follow a sequence that has not ended yet.
 
     Parameters
     ----------
     model : estimator
-        A fitted classifier, or a pipeline or search that ends in one. A step that needs the
-        whole sequence is refused. Any number of streams may share a model.
+        A fitted classifier, ``HiddenMarkovModel`` or ``SequenceTagger``, or a pipeline or search
+        that ends in one. A step that needs the whole sequence is refused. Any number of streams
+        may share a model.
     sample_rate : float, default=None
         The rate of the samples to come, if the model begins with ``MFCC``. By default, that
         step's ``sample_rate_``.
+    delay : int, default=None
+        For a tagger, the most frames that a frame's answer may wait. It is at least the tagger's
+        ``context_``, and by default 128 more.
 
     Returns
     -------
     Stream
         Its ``update(chunk)`` gives the class probabilities so far, its ``finish()`` gives those
-        of ``predict_proba``, and its ``reset()`` starts the next sequence.
+        of ``predict_proba``, and its ``reset()`` starts the next sequence. For a
+        ``HiddenMarkovModel`` both give the probability of each state at the latest frame. For a
+        ``SequenceTagger`` they give a row of label probabilities for each newly settled frame.
 
     Examples
     --------
@@ -41,7 +53,12 @@ def stream(model: Estimator, *, sample_rate: float | None = None) -> "Stream":
     >>> int(live.classes_[live.finish().argmax()])
     1
     """
-    return Stream(model, sample_rate)
+    _, last = unwrap(model)
+    if isinstance(last, SequenceTagger):
+        return LabelStream(model, sample_rate, delay)
+    if delay is not None:
+        raise ValueError("delay is for a SequenceTagger. Other models answer at once.")
+    return (StateStream if isinstance(last, HiddenMarkovModel) else Stream)(model, sample_rate)
 
 
 class Trellis:

@@ -77,7 +77,7 @@ def test_tags_are_distinct():
 
 
 # scikit-learn's own arrays, and reports that no prediction reads.
-UNCHECKED = re.compile("/transformer/|/cv_results/|/history/|/parameters/")
+UNCHECKED = re.compile("/transformer/|/classifier/[a-z_]+_$|/cv_results/|/history/|/parameters/")
 
 
 @pytest.mark.parametrize("kind", KINDS)

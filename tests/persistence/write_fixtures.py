@@ -99,6 +99,17 @@ def spotter():
     return recognition.Spotter(model, [rng.normal(0, 0.2, (100, 1))]), [signal.round(2)]
 
 
+def markov():
+    X, _ = labelled_tables()
+    return sk_hidden.HiddenMarkovModel(n_init=2, max_iter=3, tol=0).fit(X), X[:3]
+
+
+def tagger(estimator=None, context=0):
+    X, _ = labelled_tables()
+    y = [np.where(np.arange(len(x)) < 5, "early", "late") for x in X]
+    return sk_hidden.SequenceTagger(estimator, context=context).fit(X, y), X[:3]
+
+
 # Each returns a fitted model, and some input for it.
 KINDS = {
     "gmmhmm": partial(classifier, "GMMHMMClassifier", n_mix=2),
@@ -119,6 +130,9 @@ KINDS = {
     "search": search,
     "recognizer": recognizer,
     "spotter": spotter,
+    "markov": markov,
+    "tagger": partial(tagger, context=2),
+    "state_tagger": partial(tagger, HMMClassifier(**QUICK)),
 }
 
 

@@ -76,6 +76,8 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     Attributes
     ----------
     $attributes
+    context_ : int
+        How many earlier frames the networks see.
     lags_ : ndarray
         How far back each frame of the context lies.
 
@@ -179,6 +181,11 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     def _trainer(self, models: ClassModels[MapperEmissions], data: TrainingSet) -> Trainer:
         objective = Ratio(data.labels) if self.objective == "ratio" else LogLoss(data.labels)
         return Trainer(models, data, objective, float(self.input_noise), self._seed())
+
+    @property
+    def context_(self) -> int:
+        """How many earlier frames the networks see."""
+        return len(self.lags_)
 
     @property
     def lags_(self) -> Integers:

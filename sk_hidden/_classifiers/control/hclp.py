@@ -68,6 +68,12 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
     $attributes
     lags_ : list of ndarray
         For each class, how far back each frame that it predicts from lies.
+    order_ : ndarray of shape (n_classes,)
+        How many such frames each class has.
+    coefficients_ : str
+        What multiplies each past frame.
+    alpha_ : ndarray of shape (n_classes,)
+        Each class's ridge penalty, averaged over the features.
     coefs_ : list of ndarray of shape (n_states, n_lags, n_features, n_features)
         For each class, the matrices that multiply the past frames, in the units of ``X`` after
         any compression.
@@ -172,6 +178,19 @@ class HCLPClassifier(PredictiveClassifier[LinearEmissions]):
         # Where a block is one feature, a matrix is diagonal.
         coefficients = "matrix" if self.coefficients == "auto" else self.coefficients
         return [Regression(coefficients, bool(self.fit_intercept), blur) for blur in blurs]
+
+    @property
+    def coefficients_(self) -> str:
+        """What multiplies each past frame."""
+        member = self._models.model.emissions.members[0]
+        is_diagonal = member.measure.is_diagonal and member.regression.coefficients == "matrix"
+        return "diagonal" if is_diagonal else member.regression.coefficients
+
+    @property
+    def alpha_(self) -> Floats:
+        """Each class's ridge penalty, averaged over the features."""
+        members = self._models.model.emissions.members
+        return np.array([np.mean(member.regression.blur.past) for member in members])
 
     @property
     def coefs_(self) -> list[Floats]:

@@ -68,6 +68,10 @@ class HCNNClassifier(NetworkClassifier[Networks], PredictiveClassifier[Networks]
     $attributes
     lags_ : list of ndarray
         For each class, how far back each frame that it predicts from lies.
+    order_ : ndarray of shape (n_classes,)
+        How many such frames each class has.
+    input_noise_ : float
+        The deviation of the noise in the latest training, averaged over classes and features.
     coefs_ : list of [ndarray, ndarray]
         For each class, the weights into the hidden layer, of shape (n_inputs, hidden_units), and
         out of it, of shape (hidden_units, n_features). The inputs are the past frames, nearest
@@ -176,6 +180,7 @@ class HCNNClassifier(NetworkClassifier[Networks], PredictiveClassifier[Networks]
             blurs = auto.blurs(data)
         else:
             blurs = [Blur(float(self.input_noise) ** 2)] * data.n_classes
+        self.input_noise_ = float(np.mean([np.sqrt(blur.past).mean() for blur in blurs]))
         # Sequences often come sorted by speaker, and a class's last batch must be like the rest.
         shuffles = [np.random.default_rng(0).permutation(own) for own in by_class(data.labels)]
         order = np.concatenate(shuffles)

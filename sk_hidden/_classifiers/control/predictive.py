@@ -81,3 +81,8 @@ class PredictiveClassifier(BaseSequenceClassifier[PredictorsT]):
     def lags_(self) -> list[Integers]:
         """For each class, how far back each frame that it predicts from lies."""
         return [member.lags for member in self._models.model.emissions.members]
+
+    @property
+    def order_(self) -> Integers:
+        """How many past frames each class predicts from."""
+        return np.array([len(lags) for lags in self.lags_])

@@ -23,11 +23,12 @@ from ..._engine.discriminative import refine
 from ..._engine.held_out import HeldOut
 from ..._engine.sampling import draw
 from ..._engine.structure import Structure, auto_n_states, per_class_constraint
+from ..._markov import reading
+from ..._markov.model import HiddenMarkovModel, adopt
 from ..._tables.gaussian import GaussianEmissions
-from ..._tables.product import factors_of
 from ..._tables.protocol import EmissionTable, Settings
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Array, Integers
+from ..._utils.typing import Array, Integers, Label
 from ...trellis._topology import Topology
 from ..base import BaseSequenceClassifier
 
@@ -72,12 +73,63 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
         return log_jacobian(self._models)
 
     @property
+    def _gaussians(self) -> GaussianEmissions | None:
+        found = reading.tables_of(self._models, GaussianEmissions)
+        return found[0][1] if found else None
+
+    @property
     def n_gaussians_(self) -> Integers:
         """The number of Gaussians that each class kept, over all its states."""
-        for _, table in factors_of(self._models.model.emissions, self.n_features_in_):
-            if isinstance(table, GaussianEmissions):
-                return np.diff(table.first_component[self._models.first_state])
-        return np.zeros(len(self.classes_), dtype=np.intp)
+        if self._gaussians is None:
+            return np.zeros(len(self.classes_), dtype=np.intp)
+        return np.diff(self._gaussians.first_component[self._models.first_state])
+
+    @property
+    def n_mix_(self) -> Integers:
+        """The most Gaussians that any state of each class kept; one where there are none."""
+        if self._gaussians is None:
+            return np.ones(len(self.classes_), dtype=np.intp)
+        sizes = np.diff(self._gaussians.first_component)
+        return np.maximum.reduceat(sizes, self._models.first_state[:-1])
+
+    @property
+    def covariance_type_(self) -> str | None:
+        """The kind of covariance that the Gaussians have, if there are any."""
+        return self._gaussians.covariance_type if self._gaussians else None
+
+    @property
+    def shrinkage_(self) -> float:
+        """How many frames' worth of all the data each state was drawn toward."""
+        return reading.shrinkage(self._models)
+
+    def class_model(self, label: Label) -> HiddenMarkovModel:
+        """Return one class as a model whose parameters can be read, in the units of ``X``.
+
+        Its ``log_likelihood`` is that class's column of :meth:`class_scores`. Where a feature was
+        compressed, its mean is mapped back, and its covariances by the slope at that mean.
+
+        Parameters
+        ----------
+        label : object
+            One of ``classes_``.
+
+        Returns
+        -------
+        HiddenMarkovModel
+        """
+        check_is_fitted(self)
+        (place,) = places = self._places(np.array([label], dtype=object))
+        models, columns = self._models.plain.take(places), fitted_columns(self)
+        model = HiddenMarkovModel(
+            int(self.n_states_[place]),
+            emissions=[column.family for column in columns] if columns else "auto",
+            lag=models.model.emissions.history,
+            n_mix=int(self.n_mix_[place]),
+            covariance_type=self.covariance_type_ or "auto",
+            topology=self.topology_ if isinstance(self.topology, str) else self.topology,
+            end_state=models.end_state if models.topologies[0].is_chain else "any",
+        )
+        return adopt(model, models, columns, getattr(self, "feature_names_in_", None))
 
     def sample(self, label: Any, n_frames: int, random_state: Any = None) -> tuple[Array, Integers]:
         """Draw a sequence from one class's model.

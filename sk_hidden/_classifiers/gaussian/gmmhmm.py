@@ -57,6 +57,8 @@ class GMMHMMClassifier(GaussianClassifier):
     Attributes
     ----------
     $attributes
+    n_mix_, covariance_type_ : ndarray of shape (n_classes,) and str
+        What ``"auto"`` came to. :meth:`class_model` shows the means and the transitions.
     estimators_ : list of hmmlearn.hmm.GMMHMM
         Each class's model, for frames in your own units.
 

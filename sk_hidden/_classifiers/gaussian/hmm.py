@@ -50,6 +50,8 @@ class HMMClassifier(AnyFamilyClassifier):
         The family of each feature.
     symbols_ : list of ndarray or None
         The symbols that each categorical feature had in training.
+    n_mix_, covariance_type_, shrinkage_ : ndarray of shape (n_classes,), str and float
+        What ``"auto"`` came to. :meth:`class_model` shows the means and the transitions.
     n_gaussians_ : ndarray of shape (n_classes,)
         The number of Gaussians that each class kept, over all its states.
 

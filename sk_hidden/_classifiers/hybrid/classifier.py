@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import ColumnRequest
 from ..._data.sequences import Sequences
 from ..._engine.shards import map_batches
+from ..._markov.model import HiddenMarkovModel
 from ..._tables.families import column_request
 from ..._utils.fitting import all_or_nothing
 from ..._utils.threads import serial_blas
-from ..._utils.typing import Floats, Integers, Seed, SequencesLike
+from ..._utils.typing import Floats, Integers, Label, Seed, SequencesLike
 from ..base import fit_and_hold_out
 from ..docstrings import with_shared_docs
 from ..gaussian.phmm import PHMMClassifier
@@ -70,6 +72,8 @@ class HybridClassifier(ProbabilisticClassifier):
     $attributes
     phmm_ : PHMMClassifier
         The fitted PHMM, with uniform priors.
+    emissions_, n_mix_, lag_ : list and ndarrays of shape (n_classes,)
+        What ``"auto"`` came to in the PHMM.
     evidence_weights_ : dict
         What the scores of the ``"filters"`` and the evidence of the ``"phmm"`` are multiplied by.
     view_weights_ : dict
@@ -221,6 +225,31 @@ class HybridClassifier(ProbabilisticClassifier):
     def n_states_(self) -> Integers:
         """The number of states that each class got in the PHMM."""
         return self.phmm_.n_states_
+
+    @property
+    def topology_(self) -> str:
+        """The PHMM's topology."""
+        return self.phmm_.topology_
+
+    @property
+    def emissions_(self) -> list[str]:
+        """The family of each feature."""
+        return self.phmm_.emissions_
+
+    @property
+    def n_mix_(self) -> Integers:
+        """The most Gaussians that any state of each class kept in the PHMM."""
+        return self.phmm_.n_mix_
+
+    @property
+    def lag_(self) -> Integers:
+        """The lag of each class in the PHMM."""
+        return self.phmm_.lag_
+
+    def class_model(self, label: Label) -> HiddenMarkovModel:
+        """Return one class of the PHMM, as :meth:`PHMMClassifier.class_model` does."""
+        check_is_fitted(self)
+        return self.phmm_.class_model(label)
 
     @property
     def loss_curve_(self) -> list[float]:

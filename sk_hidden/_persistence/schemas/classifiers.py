@@ -66,4 +66,4 @@ _classifier("PHMMClassifier", PHMMClassifier)
 
 _classifier("HCDMClassifier", HCDMClassifier)
 _classifier("HCLPClassifier", HCLPClassifier)
-_classifier("HCNNClassifier", HCNNClassifier)
+_classifier("HCNNClassifier", HCNNClassifier, input_noise=number.at("input_noise_").optional())

@@ -1,0 +1,1 @@
+"""The estimators that answer for every frame: a model without labels, and a tagger."""
