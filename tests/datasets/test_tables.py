@@ -346,3 +346,8 @@ def test_a_wrong_column_argument_is_explained(log, arguments):
 def test_other_libraries_tables(log, convert):
     X, _, _ = from_dataframe(convert(log), ("file",), features=pd.Index(["x"]))
     assert values(X) == [list(range(7)), [7, 8]]
+
+
+def test_both_unicode_forms_are_one_name():
+    table = pd.DataFrame({"take": [1, 2], "who": ["Zo\u00eb", "Zoe\u0308"], "x": 0.0})
+    assert from_dataframe(table, "take", group="who")[2].tolist() == ["Zo\u00eb"] * 2

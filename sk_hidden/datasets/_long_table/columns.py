@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
@@ -72,7 +73,8 @@ def _needs_stripping(column: Series) -> bool:
 
 
 def _strip(value: object) -> object:
-    return value.strip() or None if isinstance(value, str) else value
+    # In one Unicode form too, or the same name from two computers would be two groups.
+    return unicodedata.normalize("NFC", value.strip()) or None if isinstance(value, str) else value
 
 
 def _distinct(column: Series) -> Series:

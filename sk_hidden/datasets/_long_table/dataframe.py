@@ -50,8 +50,8 @@ def from_dataframe(
 ) -> tuple[list[DataFrame], Array | list[Array] | None, Array]:
     """Turn a long table, with one row for each frame, into ``X, y, groups``.
 
-    Sequences come in the order of their ids. Empty rows are skipped, and spaces around text
-    are dropped.
+    Sequences come in the order of their ids. Empty rows are skipped. Text loses the spaces
+    around it, and is put in Unicode's composed form.
 
     Parameters
     ----------

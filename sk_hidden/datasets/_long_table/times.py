@@ -33,7 +33,7 @@ def read_clock(column: Series) -> Clock:
     """Read numbers, dates, durations, or text that can only mean one of them."""
     column = column.infer_objects()
     if column.dtype.kind not in "iufmM":
-        column = _parse(column.astype(str).astype(object))
+        column = _parse(column.astype(str))
     if column.dtype.kind in "mM":
         return Clock((column - column.min()).to_numpy(dtype="m8[ns]").astype(np.int64), 1e9)
     if column.dtype.kind != "f":
@@ -63,7 +63,9 @@ def _parse_dates(text: Series) -> Series:
     dates = pandas.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
     if dates.notna().all():
         return dates
-    text = text.where(text.str.fullmatch(_YEAR_FIRST) | text.str.fullmatch(_MONTH_BY_NAME))
+    if not (is_clear := text.str.fullmatch(_YEAR_FIRST)).all():
+        # As objects, since Arrow's regular expressions cannot look ahead.
+        text = text.where(is_clear | text.astype(object).str.fullmatch(_MONTH_BY_NAME))
     if text.isna().any():
         return text
     # One format for all rows is many times as fast, where there is one.

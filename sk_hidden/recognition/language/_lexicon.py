@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -68,11 +67,11 @@ class Lexicon:
         -------
         Lexicon
         """
-        pronunciations: dict[Word, list[list[str]]] = {}
+        pronunciations: dict[Word, tuple[Pronunciation, ...]] = {}
         for word, phones in read_entries(path, encoding):
             if strip_stress:
-                phones = [phone.rstrip("012") or phone for phone in phones]
-            pronunciations.setdefault(word, []).append(phones)
+                phones = tuple(phone.rstrip("012") or phone for phone in phones)
+            pronunciations[word] = (*pronunciations.get(word, ()), phones)
         return cls(pronunciations)
 
     @property
@@ -101,10 +100,7 @@ class Lexicon:
 
 def _alternatives(word: Word, given: Spelling) -> tuple[Pronunciation, ...]:
     listed = [given] if isinstance(given, str) else list(given)
-    alternatives = [
-        tuple(_phones(phones).split()) if isinstance(phones, str) else tuple(map(_phones, phones))
-        for phones in listed
-    ]
+    alternatives = list(map(_pronunciation, listed))
     if not alternatives or not all(alternatives):
         raise ValueError(f"The word {word!r} has no phones.")
     if len(listed) > 1 and all(map(_is_lone_phone, listed)):
@@ -116,8 +112,9 @@ def _alternatives(word: Word, given: Spelling) -> tuple[Pronunciation, ...]:
     return tuple(dict.fromkeys(alternatives))
 
 
-def _phones(text: object) -> str:
-    return unicodedata.normalize("NFC", str(text))
+def _pronunciation(phones: str | Iterable[Word]) -> Pronunciation:
+    listed = tuple(phones.split() if isinstance(phones, str) else map(str, phones))
+    return listed if "".join(listed).isascii() else tuple(map(composed, listed))
 
 
 def _is_lone_phone(item: object) -> bool:

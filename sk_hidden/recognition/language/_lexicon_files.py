@@ -1,8 +1,8 @@
 """The dictionary files of CMUdict, Sphinx, Kaldi and the Montreal Forced Aligner."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import takewhile
 
 from ..._utils.text_files import Path, malformed, numbered_lines
@@ -15,10 +15,10 @@ _NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _MOST_WEIGHTS = 4
 
 
-def read_entries(path: Path, encoding: str) -> Iterator[tuple[str, list[str]]]:
+def read_entries(path: Path, encoding: str) -> Iterator[tuple[str, tuple[str, ...]]]:
     """Yield each line's word and phones."""
     lines = [
-        (number, unicodedata.normalize("NFC", entry))
+        (number, entry)
         for number, line in numbered_lines(path, encoding)
         if (entry := _NOT_AN_ENTRY.sub("", line).strip() if "#" in line or ";" in line else line)
         and not entry.isspace()
@@ -40,18 +40,18 @@ def read_entries(path: Path, encoding: str) -> Iterator[tuple[str, list[str]]]:
         if _is_fraction(phones[0]):
             problem = f"{phones[0]} stands where a phone, or a probability from 0 to 1, should."
             raise malformed(path, number, problem)
-        yield VARIANT.sub("", word), phones
+        yield VARIANT.sub("", word) if word.endswith(")") else word, phones
 
 
-def _split(line: str, has_tabs: bool) -> tuple[str, list[str]]:
+def _split(line: str, has_tabs: bool) -> tuple[str, tuple[str, ...]]:
     word, tab, rest = line.partition("\t")
-    if has_tabs and tab and not _is_fraction(word.split()[-1] if " " in word.strip() else ""):
-        return word.strip(), rest.split()
+    if has_tabs and tab and not _is_fraction(word.rstrip().partition(" ")[2]):
+        return word.strip(), tuple(rest.split())
     word, *fields = line.split()
-    return word, fields
+    return word, tuple(fields)
 
 
-def _count_weights(fields: list[str], is_weighted: bool) -> int:
+def _count_weights(fields: tuple[str, ...], is_weighted: bool) -> int:
     if not fields or not _is_probability(fields[0]):
         return 0
     numbers = list(takewhile(_NUMBER.fullmatch, fields[:_MOST_WEIGHTS]))
@@ -60,9 +60,11 @@ def _count_weights(fields: list[str], is_weighted: bool) -> int:
     return int(is_weighted or _is_fraction(fields[0]))
 
 
+@lru_cache(maxsize=4096)  # the same few phones and probabilities come again and again
 def _is_fraction(field: str) -> bool:
     return ("." in field or "-" in field) and bool(_NUMBER.fullmatch(field))
 
 
+@lru_cache(maxsize=4096)
 def _is_probability(field: str) -> bool:
     return bool(_NUMBER.fullmatch(field)) and float(field) <= 1
