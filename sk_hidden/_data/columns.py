@@ -68,13 +68,20 @@ class ColumnRequest(NamedTuple):
 def decode(frames: Floats, columns: Columns | None) -> Array:
     """Return frames with their codes turned back into symbols, and their counts as integers.
 
-    Features of different types give an array of objects.
+    A missing or unseen symbol becomes None, and features of different types become objects.
     """
     if columns is None:
         return frames
-    parts: list[Array] = []
-    for values, column in zip(frames.T, columns, strict=True):
-        whole = values if column.kind == "real" else values.astype(np.intp)
-        parts.append(whole if column.symbols is None else column.symbols[whole])
+    parts = [_decoded(values, column) for values, column in zip(frames.T, columns, strict=True)]
     is_mixed = len({part.dtype.kind for part in parts}) > 1
     return np.stack(parts, axis=1, dtype=object if is_mixed else None)
+
+
+def _decoded(values: Floats, column: Column) -> Array:
+    if column.symbols is None:
+        is_whole = column.kind == "count" and (values < 2**53).all()
+        return values.astype(np.int64) if is_whole else values
+    codes = np.nan_to_num(values, nan=column.n_symbols).astype(np.intp)
+    if (codes < column.n_symbols).all():
+        return column.symbols[codes]
+    return np.array([*column.symbols.tolist(), None], dtype=object)[codes]

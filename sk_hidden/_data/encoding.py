@@ -90,6 +90,19 @@ def encode(
     return [frames[start:stop] for start, stop in pairwise(stack.offsets.tolist())], tuple(learnt)
 
 
+def encode_chunk(chunk: SequencesLike, columns: Columns, names: Names | None = None) -> Floats:
+    """Return the numbers for what a stream was fed: any number of frames, or a single one."""
+    is_text = isinstance(chunk, str | bytes)
+    if (is_text and _has_long_tokens(columns)) or not hasattr(chunk, "__len__"):
+        chunk = [chunk]
+    if len(chunk) == 0:
+        return np.empty((0, len(columns)))
+    cells = _cells(chunk)
+    if len(columns) > 1 and cells.shape == (len(columns), 1):
+        cells = cells.T
+    return encode([cells], columns, names)[0][0]
+
+
 class _Stack(NamedTuple):
     """The frames of all the sequences, one after another and as they were given."""
 
@@ -99,8 +112,11 @@ class _Stack(NamedTuple):
     @classmethod
     def of(cls, items: SequencesLike, columns: Columns) -> "_Stack":
         types = set(map(type, items))
-        if any(issubclass(kind, str | bytes) for kind in types):
-            _check_reads_characters(columns)
+        if _has_long_tokens(columns) and any(issubclass(kind, str | bytes) for kind in types):
+            raise ValueError(
+                "A string is a sequence of characters, but the model was fitted on longer tokens. "
+                "Give each sequence as a list of tokens, and wrap a single sequence in a list."
+            )
         if len(columns) == 1 and all(issubclass(kind, str) for kind in types):
             cells: Array = _characters("".join(items))
         elif len(columns) == 1 and types <= {list, tuple} and _is_flat(items[0]):
@@ -227,19 +243,12 @@ def _rows_are_text(layout: Layout) -> bool:
     )
 
 
-def _check_reads_characters(columns: Columns) -> None:
-    """Refuse a string where its characters can't be the symbols that were learnt."""
+def _has_long_tokens(columns: Columns) -> bool:
+    """Whether there is one feature, of text, and some symbol has more than one character."""
     symbols = columns[0].symbols
-    if (
-        len(columns) == 1
-        and symbols is not None
-        and symbols.dtype.kind == "U"
-        and symbols.itemsize > 4
-    ):
-        raise ValueError(
-            "A string is a sequence of characters, but the model was fitted on longer tokens. "
-            "Give each sequence as a list of tokens, and wrap a single sequence in a list."
-        )
+    if len(columns) > 1 or symbols is None:
+        return False
+    return symbols.dtype.kind == "U" and symbols.itemsize > np.dtype("U1").itemsize
 
 
 def _check_same_type(values: Array, codes: Floats, symbols: Array, name: Hashable) -> None:

@@ -54,6 +54,11 @@ class Blueprint(NamedTuple):
         pseudo_count = emissions.pseudo_count
         transitions = Transitions.uniform(layout.sources, pseudo_count)
         if self.settings.transitions == "observed":
+            if any(column.kind != "real" for column in data.columns):
+                raise ValueError(
+                    'transitions="observed" weighs arcs by Gaussians, so it takes no symbols or '
+                    'counts. Use transitions="fixed".'
+                )
             transitions = transitions.observing(n_features)
         owners = np.arange(len(self.topologies)).repeat(layout.n_states)
         log_starts = np.concatenate([topology.log_start for topology in self.topologies])

@@ -32,12 +32,8 @@ def refine(
 ) -> ClassModels:
     """Return the models with their means moved to tell the classes apart."""
     emissions = models.model.emissions
-    sequences, labels = data.sequences[held_out.rows], data.labels[held_out.rows]
-    weights, scores = follow_priors(data.weights[held_out.rows], labels, priors), held_out.scores
-    saturation = resolve_saturation("auto", margins_of(scores, labels), weights)
-    temperature = max(1.0, saturation.a / 2)  # any less would claim more than the likelihood does
-    with np.errstate(divide="ignore"):
-        logits = scores / temperature + np.log(priors)
+    sequences, labels = data.sequences[held_out.rows], held_out.labels
+    logits, weights, temperature = logits_of(held_out, data, priors)
 
     quadratics = MeanShifts.of(emissions)
     n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian
@@ -57,6 +53,16 @@ def refine(
     steps = minimize(objective.loss, start, jac=True, method="L-BFGS-B", options=options).x
     moved = replace(emissions, means=emissions.means + objective.shifts(steps))
     return replace(models, model=replace(models.model, emissions=moved))
+
+
+def logits_of(held_out: HeldOut, data: TrainingSet, priors: Floats) -> tuple[Floats, Floats, float]:
+    """Return the held-out scores in the criterion's units, their weights, and the temperature."""
+    labels, scores = held_out.labels, held_out.scores
+    weights = follow_priors(data.weights[held_out.rows], labels, priors)
+    saturation = resolve_saturation("auto", margins_of(scores, labels), weights)
+    temperature = max(1.0, saturation.a / 2)  # any less would claim more than the likelihood does
+    with np.errstate(divide="ignore"):
+        return scores / temperature + np.log(priors), weights, temperature
 
 
 def _reach(models: ClassModels, length: float, temperature: float) -> Floats:

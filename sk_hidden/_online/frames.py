@@ -8,9 +8,10 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.base import BaseSequenceClassifier
+from .._data.encoding import encode_chunk
 from .._data.layouts import as_frames
 from .._data.names import check_names, column_names
-from .._data.validation import padding_filter
+from .._data.validation import fitted_columns, padding_filter
 from .._markov.model import HiddenMarkovModel
 from .._markov.tagging.tagger import SequenceTagger
 from .._utils.pipelines import unwrap
@@ -48,7 +49,10 @@ class FrameStream:
         if sample_rate is not None and not self._takes_audio:
             raise ValueError("sample_rate is for a model that begins with MFCC.")
         self._sample_rate, self._zero_padding = sample_rate, zero_padding
-        self._takes_nan = [get_tags(step).input_tags.allow_nan for step in self._steps]
+        self._takes_nan = [
+            get_tags(step).input_tags.allow_nan or bool(fitted_columns(step))
+            for step in self._steps
+        ]
         self.reset()
 
     def reset(self) -> None:
@@ -98,12 +102,18 @@ class FrameStream:
     def _read(self, chunk: SequencesLike) -> Floats:
         """Return a chunk's frames. One that is refused leaves the stream as it was."""
         first = self._steps[0]
-        if hasattr(first, "feature_names_in_"):
-            chunk = _by_name(chunk, first.feature_names_in_)
+        columns, fitted_names = fitted_columns(first), getattr(first, "feature_names_in_", None)
+        if fitted_names is not None:
+            chunk = _by_name(chunk, fitted_names, object if columns else float)
         if hasattr(chunk, "to_frame") and first.n_features_in_ > 1:
             chunk = chunk.to_frame().T  # a table's row
         if (names := column_names(chunk)) is not None:
             check_names(first, names, reset=False)
+        if columns:
+            chunk = encode_chunk(
+                chunk, columns, None if fitted_names is None else list(fitted_names)
+            )
+        elif names is not None:
             chunk = as_frames(chunk, 0) if len(chunk) else np.empty((0, len(names)))
         frames = np.ma.filled(np.asanyarray(chunk, dtype=float), np.nan)
         if frames.ndim < 2 and (
@@ -141,11 +151,11 @@ class FrameStream:
         return values
 
 
-def _by_name(chunk: SequencesLike, names: Array) -> SequencesLike:
+def _by_name(chunk: SequencesLike, names: Array, dtype: type) -> SequencesLike:
     """Pick the features from a dict or a named tuple, and leave any other chunk as it is."""
     record = chunk._asdict() if hasattr(chunk, "_asdict") else chunk
     if not isinstance(record, Mapping):
         return chunk
     if missing := [name for name in names if name not in record]:
         raise ValueError(f"The frame lacks the features {missing}. It has {list(record)}.")
-    return np.array([record[name] for name in names], dtype=float).T
+    return np.array([record[name] for name in names], dtype=dtype).T

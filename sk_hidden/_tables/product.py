@@ -82,7 +82,7 @@ class ProductEmissions:
         width = self._shapes[factor, 1]
         return (self._first_row[factor] + rows[:, None] * width + np.arange(width)).ravel()
 
-    def _apart(self, values: Floats | Booleans) -> Iterator[Floats]:
+    def apart(self, values: Floats | Booleans) -> Iterator[Floats]:
         """Give each factor its share of a value for each row, in the shape of its statistics."""
         return map(np.reshape, np.split(values, self._first_row[1:-1]), self._shapes)
 
@@ -95,14 +95,14 @@ class ProductEmissions:
         return np.zeros((self._first_row[-1], 1))
 
     def update(self, statistics: Floats) -> ProductEmissions:
-        pairs = zip(self.tables, self._apart(statistics), strict=True)
+        pairs = zip(self.tables, self.apart(statistics), strict=True)
         return self.with_tables(table.update(own) for table, own in pairs)
 
     def grown(
         self, statistics: Floats, is_fed: Booleans, n_mix: Integers
     ) -> tuple[ProductEmissions, Integers]:
         tables, rows = [], []
-        shares = zip(self.tables, self._apart(statistics), self._apart(is_fed), strict=True)
+        shares = zip(self.tables, self.apart(statistics), self.apart(is_fed), strict=True)
         for factor, (table, own, own_fed) in enumerate(shares):
             origins: Integers = np.arange(len(own))
             if isinstance(table, MixtureTable):

@@ -1,14 +1,17 @@
 """A sequence, with the state of each frame."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._data.columns import decode
 from .._utils.pipelines import reach, unwrap
-from .._utils.typing import Integers
+from .._utils.typing import Floats, Integers
 from ._base import LITERAL, Display, classifier_of, legend
+from ._symbols import draw_symbols
 
 _MAX_LINES = 6
 _MAX_NAMED_ROWS = 13
@@ -20,7 +23,7 @@ class AlignmentDisplay(Display):
     """A sequence under a strip that shows its best state path.
 
     Up to six features are drawn as lines. More are drawn as an image, each row scaled by its
-    own spread.
+    own spread. A feature of symbols is a lane of coloured cells, labelled where there is room.
 
     Parameters
     ----------
@@ -32,6 +35,8 @@ class AlignmentDisplay(Display):
         The class whose states they are.
     feature_names : list of str, default=None
         By default, the columns' numbers.
+    symbol_features : sequence of int, default=()
+        The features that hold symbols, in which None is a missing one.
 
     Attributes
     ----------
@@ -40,12 +45,19 @@ class AlignmentDisplay(Display):
     """
 
     def __init__(
-        self, frames: ArrayLike, states: ArrayLike, *, label: Any = None, feature_names: Any = None
+        self,
+        frames: ArrayLike,
+        states: ArrayLike,
+        *,
+        label: Any = None,
+        feature_names: Any = None,
+        symbol_features: Sequence[int] = (),
     ) -> None:
         self.frames = np.asarray(frames)
         self.states = np.asarray(states)
         self.label = label
         self.feature_names = feature_names
+        self.symbol_features = symbol_features
 
     @classmethod
     def from_estimator(cls, estimator: Any, x: Any, label: Any = None, *, ax: Any = None) -> Self:
@@ -70,28 +82,53 @@ class AlignmentDisplay(Display):
         _, X = reach(estimator, [x])
         label = classifier.predict(X)[0] if label is None else label
         (states,) = classifier.align(X, [label])
-        frames = classifier._check_input(X)[0]
-        return cls(frames, states, label=label, feature_names=_feature_names(estimator)).plot(ax)
+        sequences = classifier._check_input(X)
+        columns = enumerate(sequences.columns or ())
+        return cls(
+            decode(sequences[0], sequences.columns),
+            states,
+            label=label,
+            feature_names=_feature_names(estimator),
+            symbol_features=[feature for feature, column in columns if column.kind == "symbol"],
+        ).plot(ax)
 
     def _draw(self, ax: Any) -> None:
         n_frames, n_features = self.frames.shape
         names = range(n_features) if self.feature_names is None else self.feature_names
-        draw = self._draw_lines if n_features <= _MAX_LINES else self._draw_image
-        low, high = draw(ax, list(map(str, names)))
-        ax.set(xlim=(-0.5, n_frames - 0.5), ylim=(low, low + (high - low) / (1 - _RIBBON)))
+        names, is_symbol = (
+            np.array(names, dtype=str),
+            np.isin(range(n_features), self.symbol_features),
+        )
+        bottom = 1 - _RIBBON  # of the numbers, as a share of the axes' height
+        if is_symbol.all():
+            ax.set_yticks([])
+        else:
+            bottom = min(_RIBBON * is_symbol.sum(), 0.5)
+            numbers = self.frames[:, ~is_symbol].astype(float)
+            draw = self._draw_lines if numbers.shape[1] <= _MAX_LINES else self._draw_image
+            low, high = draw(ax, numbers, names[~is_symbol].tolist())
+            height = (high - low) / (1 - _RIBBON - bottom)
+            ax.set_ylim(low - bottom * height, high + _RIBBON * height)
+        edges = np.linspace(bottom, 0, is_symbol.sum() + 1)
+        for symbols, name, lane in zip(
+            self.frames.T[is_symbol], names[is_symbol], pairwise(edges), strict=True
+        ):
+            draw_symbols(ax, symbols, name if n_features > 1 else "", lane)
+        ax.set_xlim(-0.5, n_frames - 0.5)
         ax.set_xlabel("Frame")
         self._draw_states(ax, np.flatnonzero(np.diff(self.states, prepend=-1, append=-1)))
         title = "States" if self.label is None else f"States of class “{self.label}”"
         ax.set_title(title, **LITERAL)
 
-    def _draw_lines(self, ax: Any, names: list[str]) -> tuple[float, float]:
-        lines = ax.plot(self.frames, marker="." if len(self.frames) == 1 else "")
+    def _draw_lines(self, ax: Any, numbers: Floats, names: list[str]) -> tuple[float, float]:
+        lines = ax.plot(numbers, marker="." if len(numbers) == 1 or np.isnan(numbers).any() else "")
         legend(ax, lines, names, title="Feature", loc="upper left", bbox_to_anchor=(1, 1))
         return tuple(ax.get_ylim())
 
-    def _draw_image(self, ax: Any, names: list[str]) -> tuple[float, float]:
-        spread = self.frames.std(axis=0)
-        scaled = (self.frames - self.frames.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    def _draw_image(self, ax: Any, numbers: Floats, names: list[str]) -> tuple[float, float]:
+        observed = np.ma.masked_invalid(numbers)
+        spread = observed.std(axis=0).filled(0)
+        scaled = (observed - observed.mean(axis=0)) / np.where(spread > 0, spread, 1)
         image = ax.imshow(
             scaled.T,
             "RdBu_r",

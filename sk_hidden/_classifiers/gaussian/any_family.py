@@ -9,6 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from ..._data.columns import Column, ColumnRequest, Columns, Kind
 from ..._data.survey import Survey, TrainingSet
 from ..._data.validation import fitted_columns
+from ..._engine.building import GenerativeModels
+from ..._engine.held_out import HeldOut
+from ..._engine.reweighting import refine_each_family
 from ..._engine.structure import make_topologies
 from ..._tables.families import FAMILIES, column_request
 from ..._tables.protocol import EmissionTable
@@ -57,6 +60,16 @@ class AnyFamilyClassifier(GaussianClassifier):
             structure["lag"] = [shape.lag] * data.n_classes
         topologies = make_topologies(self.topology, structure["n_states"], shape.n_states, data)
         return self._try(Candidate(data, topologies, structure), wanted)
+
+    def _refines(self) -> bool:
+        return bool(self.criterion == "wlrm")
+
+    def _refine(
+        self, models: GenerativeModels, data: TrainingSet, held_out: HeldOut
+    ) -> GenerativeModels:
+        if fitted_columns(self) is None:
+            return super()._refine(models, data, held_out)
+        return refine_each_family(models, data, held_out, self.class_prior_, self.n_jobs)
 
     def _fitted_columns(self) -> Columns:
         check_is_fitted(self)
