@@ -7,48 +7,94 @@ import numpy as np
 from .._data.sequences import Chunk, Sequences
 from .._data.survey import TrainingSet
 from .._engine.building import Blueprint, GenerativeModels
+from .._engine.class_models import ClassModels
 from .._engine.structure import Structure, make_topologies
 from .._engine.training import Schedule
 from .._tables.gaussian import GaussianEmissions
 from .._tables.protocol import Settings, TrainableScorer
-from .._utils.typing import Floats
+from .._utils.typing import Booleans, Floats
 
 FRAMES_PER_UPDATE = 64
 _KEPT_PER_UPDATE = 0.99  # a memory of 6,400 frames
 _N_RECORDED_STATES = 8
+# Events must not teach the background to rival them. With no weight at all, though, a rest that
+# resembles a class would never be learned.
+_WEIGHT_IN_CLASS = 0.1
 _ONLY_STATE = np.zeros(1, dtype=np.intp)
 
 
-class RunningBackground:
-    """Two Gaussians, of the classifier's own kind, that need no recordings.
+class Background:
+    """The rivals that a class must beat at each frame, and what they learn from the stream.
 
-    One spans all the classes' states. The other starts as its copy, and follows the stream.
+    New performers score below the models' own training clips, often below a broad Gaussian. In
+    a stream that holds nothing but events and rest, they should be found all the same. In one
+    full of other activity, the same leniency would report all of it. So the classes get as much
+    as the stream has earned: it shrinks with the share of activity that no detection explains.
     """
 
-    def __init__(self, like: GaussianEmissions) -> None:
-        shares = np.exp(like.log_weights) / len(like.lags)
-        mean = np.tensordot(shares, like.means, 1)
-        apart = like.means - mean
-        covariance = np.tensordot(
-            shares, like.covariances + apart[..., None] * apart[..., None, :], 1
-        )
-        lag = like.lags.min(keepdims=True)
-        prior = like.prior._replace(lags=lag, covariances=covariance[None])
-        blank = like.blank(lag, _ONLY_STATE, like.covariance_type, like.conditioning, prior)
-        self.emissions = replace(blank, means=mean[None])
-        self.broad = self.emissions.scorer(_ONLY_STATE)
-        self.running: TrainableScorer = self.broad
-        self.statistics = self.emissions.empty_statistics()
+    def __init__(
+        self,
+        models: ClassModels[GaussianEmissions],
+        recorded: GenerativeModels | None,
+        margin: float,
+        longest_event: int,
+    ) -> None:
+        self._models, self._recorded = models.plain, recorded
+        self._margin, self._longest_event = margin, longest_event
+        self._gaussian = _spanning(models.model.emissions)
+        self._broad = self._gaussian.scorer(_ONLY_STATE)
+        self._running: TrainableScorer | None = None
+        self._statistics = self._gaussian.empty_statistics()
+        # The classifier measured, on held-out clips, how far real frames fall below the usual.
+        bounds = models.bounds
+        self._lowest, self._spread = (bounds.low, bounds.depth / 2) if bounds else (-np.inf, 0.0)
+        self._leniency = self._spread
+        self._n_active = self._n_explained = 0.0
 
-    def score(self, chunk: Chunk) -> Floats:
-        """Score the frames, and remember them for the next update."""
-        scores, memory = self.running.evaluate(chunk)
-        self.statistics += self.running.gather(chunk, memory, np.ones_like(scores))
-        return np.maximum(scores, self.broad.score(chunk))[:, 0]
+    def gains(self, chunk: Chunk) -> tuple[Floats, Booleans]:
+        """Return each state's score less the background's, and which frames are not at rest."""
+        scores = self._models.frame_scores(chunk)
+        best, broad = scores.max(axis=1), self._broad.score(chunk)[:, 0]
+        rest = np.full(len(best), -np.inf)
+        if self._running is not None:
+            rest = self._running.score(chunk)[:, 0]
+        is_active = (best > rest) & (self._running is not None)
+        if self._recorded is not None:
+            rest = np.maximum(rest, _score_recorded(self._recorded, chunk))
+        # A sound that nothing has heard before must still pass through a class's states in order.
+        unordered = best - max(self._margin, self._leniency)
+        gains = scores - np.max([rest, broad - self._leniency, unordered], axis=0)[:, None]
+        gains[np.maximum(best, rest) < self._lowest] = 0.0  # a glitch says nothing either way
+        return gains, is_active
 
-    def update(self) -> None:
-        self.running = self.emissions.update(self.statistics).scorer(_ONLY_STATE)
-        self.statistics *= _KEPT_PER_UPDATE
+    def remember(self, chunk: Chunk, is_active: Booleans, is_in_class: Booleans) -> None:
+        """Keep some frames for the next update."""
+        weights = np.where(is_in_class, _WEIGHT_IN_CLASS, 1.0)[:, None]
+        self._statistics += self._broad.gather(chunk, self._broad.evaluate(chunk)[1], weights)
+        self._n_active += int(is_active.sum())
+
+    def update(self, n_detected: int) -> None:
+        """Learn from the frames since the last update, which added so many to the detections."""
+        self._running = self._gaussian.update(self._statistics).scorer(_ONLY_STATE)
+        self._n_explained += n_detected
+        # An event may be under way, and not yet detected.
+        explained = (self._n_explained + self._longest_event) / max(self._n_active, 1.0)
+        self._leniency = self._spread * float(np.clip(2 * explained - 1, 0.0, 1.0))
+        self._statistics *= _KEPT_PER_UPDATE
+        self._n_active *= _KEPT_PER_UPDATE
+        self._n_explained *= _KEPT_PER_UPDATE
+
+
+def _spanning(like: GaussianEmissions) -> GaussianEmissions:
+    """Return one Gaussian, of the classifier's own kind, that spans all its states."""
+    shares = np.exp(like.log_weights) / len(like.lags)
+    mean = np.tensordot(shares, like.means, 1)
+    apart = like.means - mean
+    covariance = np.tensordot(shares, like.covariances + apart[..., None] * apart[..., None, :], 1)
+    lag = like.lags.min(keepdims=True)
+    prior = like.prior._replace(lags=lag, covariances=covariance[None])
+    blank = like.blank(lag, _ONLY_STATE, like.covariance_type, like.conditioning, prior)
+    return replace(blank, means=mean[None])
 
 
 def fit_background(like: GaussianEmissions, recordings: Sequences) -> GenerativeModels:
@@ -62,8 +108,10 @@ def fit_background(like: GaussianEmissions, recordings: Sequences) -> Generative
     return Blueprint(topologies, structure, settings).fit(data, Schedule(10, tol=0)).models
 
 
-def score_background(background: GenerativeModels, frames: Sequences) -> Floats:
+def _score_recorded(background: GenerativeModels, chunk: Chunk) -> Floats:
     """Return the best state's log density at each frame, in the frames' own units."""
     emissions, scaling = background.model.emissions, background.scaling
-    scores = background.frame_scores(scaling.pack(frames, emissions.history))
+    # It was fitted to frames as the classifier scales them, compression and all.
+    rescaled = scaling.pack(Sequences.from_arrays([chunk.buffer])).buffer
+    scores = background.frame_scores(chunk._replace(buffer=rescaled))
     return scores.max(axis=1) + emissions.log_jacobian(scaling.scale)

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from .._classifiers.base import BaseSequenceClassifier
 from .._data.sequences import Sequences
 from .._data.validation import check_sequences
 from .._engine.class_models import ClassModels
 from .._tables.gaussian import GaussianEmissions
+from .._tables.protocol import Table
 from .._utils.pipelines import reach, unwrap
 from .._utils.sklearn import Interval, StrOptions, validate_params
 from .._utils.typing import Estimator, SequencesLike
@@ -31,6 +33,8 @@ class _Costs(NamedTuple):
 # on, less is asked of an event itself.
 _WITHOUT_RECORDINGS = _Costs(frame_margin=0.18, per_state=0.12)
 _WITH_RECORDINGS = _Costs(frame_margin=0.24, per_state=0.04)
+_MOST_STAY = 2.5  # as a multiple of the usual
+_STAY_OF_A_LONE_STATE = 40.0  # in frames; a model of one state holds no record of duration
 _FEWEST_FEATURES = 14  # a few features still tell states well apart
 
 
@@ -95,7 +99,11 @@ class Spotter:
     ) -> None:
         last = unwrap(classifier)[1]
         check_is_fitted(last)
-        models = getattr(last, "_models", None)
+        models = (
+            FrameStream(classifier, sample_rate).models
+            if isinstance(last, BaseSequenceClassifier)
+            else None
+        )
         if models is None or not isinstance(models.model.emissions, GaussianEmissions):
             raise ValueError(
                 f"Spotter compares likelihoods, which {type(last).__name__} does not give. Use "
@@ -105,7 +113,7 @@ class Spotter:
         rates = _WITHOUT_RECORDINGS if background is None else _WITH_RECORDINGS
         margin, per_state = np.multiply(rates, max(n_values, _FEWEST_FEATURES))
         usual = per_state * last.n_states_.mean()
-        max_stay = math.ceil(2.5 * max(last._survey.median_length / last.n_states_.min(), 1))
+        max_stay = math.ceil(_MOST_STAY * _usual_stay(models))
         recorded = None
         if background is not None:
             sequences = check_sequences(last, reach(classifier, background)[1], reset=False)
@@ -187,3 +195,17 @@ class Spotter:
     def threshold_(self) -> float:
         """The threshold in use."""
         return self._rules.threshold
+
+
+def _usual_stay(models: ClassModels[Table]) -> float:
+    """Return how many frames a path spends in a state, on average over the slowest class."""
+    layout, transitions = models.layout, models.model.transitions
+    assert transitions
+    loops = (layout.sources == layout.targets) * np.exp(transitions.log_probabilities)
+    leaving = 1 - np.bincount(layout.sources, loops)
+    can_leave = leaving > 1e-6  # a chain's last state cannot
+    if not can_leave.any():
+        return _STAY_OF_A_LONE_STATE
+    n_frames = np.add.reduceat(can_leave / np.maximum(leaving, 1e-6), layout.first_state[:-1])
+    n_states = np.add.reduceat(can_leave, layout.first_state[:-1], dtype=np.intp)
+    return float(np.max(n_frames / np.maximum(n_states, 1)))

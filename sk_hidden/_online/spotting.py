@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data.sequences import Sequences
+from .._data.sequences import Chunk
 from .._engine.class_models import ClassModels
 from .._utils.jit import kernel
 from .._utils.threads import serial_blas
-from .._utils.typing import Floats, Integers, Label
+from .._utils.typing import Booleans, Floats, Integers, Label
 from ..trellis import Graph
-from .background import FRAMES_PER_UPDATE, RunningBackground, score_background
+from .background import FRAMES_PER_UPDATE, Background
 from .history import History
 
 
@@ -31,6 +31,9 @@ class Detection(NamedTuple):
     start: int
     end: int
     score: float
+
+
+Exit = tuple[int, int, int, float]  # a path that left a class: its node, start, end and score
 
 
 class Rules(NamedTuple):
@@ -60,16 +63,19 @@ class Listener:
         max_delay: int,
     ) -> None:
         self.models, self.rules, self.max_delay = models, rules, max_delay
-        self.recorded, self.running = recorded, RunningBackground(models.model.emissions)
+        longest_event = rules.max_stay * int(models.layout.n_states.max())
+        self.background = Background(models, recorded, rules.margin, longest_event)
         self.graph, self.scorers = models.graph, models.scorers
         self.labels = [
             labels[i] for i in np.arange(len(labels)).repeat(np.diff(models.first_state))
         ]
+        self.lags = models.model.emissions.lags
         n_nodes = self.graph.n_nodes
         self.tokens = Tokens(
             np.full(n_nodes, -np.inf), np.zeros(n_nodes), *np.zeros((2, n_nodes), dtype=np.int64)
         )
         self.n_frames = self.settled_until = 0
+        self.n_settled = self.n_detected = 0  # frames in events: final, and at the last update
         self.history = History(models.model.history)
         # Each recent time that the best path left a class: the unsettled detections along it.
         self.paths: list[list[Detection]] = []
@@ -82,29 +88,35 @@ class Listener:
             FRAMES_PER_UPDATE - self.n_frames % FRAMES_PER_UPDATE, len(frames), FRAMES_PER_UPDATE
         )
         for piece in filter(len, np.split(frames, edges)):
-            gains, arc_scores = self._score(piece)
-            exits = _loop(self.graph, self.rules, self.tokens, gains, arc_scores, self.n_frames)
+            chunk = self.models.scaling.pack(self.history.extend(piece), self.models.model.history)
+            exits = self._search(chunk)
             for node, start, end, score in exits:
                 self.settle(end - 1 - self.max_delay)
                 self._extend(Detection(self.labels[node], start, end, score))
             self.n_frames += len(piece)
             self.settle(self.n_frames - self.max_delay)
             if self.n_frames % FRAMES_PER_UPDATE == 0:
-                self.running.update()
+                self._update_background()
 
-    def _score(self, frames: Floats) -> tuple[Floats, Floats]:
-        """Return each state's score less the background's, and the arcs' scores."""
-        chunk = self.models.scaling.pack(self.history.extend(frames), self.models.model.history)
-        scores, arc_scores = self.models.frame_scores(chunk), self.scorers.arc_scores(chunk)
-        # A sound that nothing has heard before must still pass through a class's states in order.
-        rivals = [scores.max(axis=1) - self.rules.margin, self.running.score(chunk)]
-        if self.recorded is not None:
-            # It was fitted to frames as the classifier scales them, compression and all.
-            scaled = Sequences.from_arrays([chunk.buffer]).cut(
-                [0], chunk.rows[:1], [len(chunk.buffer)]
-            )
-            rivals.append(score_background(self.recorded, scaled))
-        return scores - np.max(rivals, axis=0)[:, None], arc_scores
+    def _search(self, chunk: Chunk) -> list[Exit]:
+        gains, is_active = self.background.gains(chunk)
+        # The classes were trained on clips, whose first frames have no past. They know nothing
+        # of the jump from rest into an event, so an event's opening is scored without it.
+        opening = gains
+        if self.lags.any():
+            opening = self.background.gains(chunk._replace(depth=np.zeros_like(chunk.depth)))[0]
+        tables = np.stack([gains, opening]), self.scorers.arc_scores(chunk)
+        exits, is_in_class = _loop(
+            self.graph, self.lags, self.rules, self.tokens, *tables, self.n_frames
+        )
+        self.background.remember(chunk, is_active, is_in_class)
+        return exits
+
+    def _update_background(self) -> None:
+        pending = filter(self._is_new, self.paths[-1] if self.paths else [])
+        n_detected = self.n_settled + sum(event.end - event.start for event in pending)
+        self.background.update(n_detected - self.n_detected)
+        self.n_detected = n_detected
 
     def take_settled(self) -> list[Detection]:
         settled, self.settled = self.settled, []
@@ -117,6 +129,7 @@ class Listener:
                 start = max(detection.start, self.settled_until)
                 self.settled.append(detection._replace(start=start))
                 self.settled_until = detection.end
+                self.n_settled += detection.end - start
         while self.paths and self.paths[0][-1].end <= horizon:
             del self.paths[0]
 
@@ -131,12 +144,22 @@ class Listener:
 
 @kernel
 def _loop(
-    graph: Graph, rules: Rules, tokens: Tokens, gains: Floats, arc_scores: Floats, now: int
-) -> list[tuple[int, int, int, float]]:
-    """Carry the tokens on in place. List the node, start, end and score of each winning exit."""
+    graph: Graph,
+    lags: Integers,
+    rules: Rules,
+    tokens: Tokens,
+    gains: Floats,
+    arc_scores: Floats,
+    now: int,
+) -> tuple[list[Exit], Booleans]:
+    """Carry the tokens on in place.
+
+    ``gains`` is (2, n_frames, n_states): the usual, then those for a class's first ``lags`` frames.
+    Return the winning exits, and at which frames some class was ahead of the background.
+    """
     leads, scores, starts, stays = tokens
-    exits = []
-    for frame in range(len(gains)):
+    exits, is_in_class = [], np.empty(gains.shape[1], dtype=np.bool_)
+    for frame in range(gains.shape[1]):
         weights = arc_scores[frame if len(arc_scores) > 1 else 0]
         old = Tokens(leads.copy(), scores.copy(), starts.copy(), stays.copy())
         winner, winning_lead = -1, 0.0
@@ -152,13 +175,15 @@ def _loop(
                 if old.leads[source] + step > lead:
                     lead, score = old.leads[source] + step, old.scores[source] + step
                     start, stay = old.starts[source], stayed
-            gain = gains[frame, graph.node_columns[node]]
+            state = graph.node_columns[node]
+            gain = gains[int(now + frame - start < lags[state]), frame, state]
             leads[node], scores[node] = lead + gain, score + gain
             starts[node], stays[node] = start, stay
             if leads[node] + graph.log_end[node] > winning_lead:
                 winner, winning_lead = node, leads[node] + graph.log_end[node]
+        is_in_class[frame] = leads.max() > 0
         if winner >= 0:
             exits.append((winner, starts[winner], now + frame + 1, scores[winner]))
             for node in range(len(leads)):
                 leads[node] -= winning_lead
-    return exits
+    return exits, is_in_class
