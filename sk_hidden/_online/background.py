@@ -20,6 +20,7 @@ _N_RECORDED_STATES = 8
 # Events must not teach the background to rival them. With no weight at all, though, a rest that
 # resembles a class would never be learned.
 _WEIGHT_IN_CLASS = 0.1
+_LEAD_OF_REST = 1.0  # in nats: rest is what the running Gaussian fits better than the broad one
 _ONLY_STATE = np.zeros(1, dtype=np.intp)
 
 
@@ -42,7 +43,7 @@ class Background:
         self._models, self._recorded = models.plain, recorded
         self._margin, self._longest_event = margin, longest_event
         self._gaussian = _spanning(models.model.emissions)
-        self._broad = self._gaussian.scorer(_ONLY_STATE)
+        self._broad: TrainableScorer = self._gaussian.scorer(_ONLY_STATE)
         self._running: TrainableScorer | None = None
         self._statistics = self._gaussian.empty_statistics()
         # The classifier measured, on held-out clips, how far real frames fall below the usual.
@@ -58,7 +59,7 @@ class Background:
         rest = np.full(len(best), -np.inf)
         if self._running is not None:
             rest = self._running.score(chunk)[:, 0]
-        is_active = (best > rest) & (self._running is not None)
+        is_active = (rest < broad + _LEAD_OF_REST) & (self._running is not None)
         if self._recorded is not None:
             rest = np.maximum(rest, _score_recorded(self._recorded, chunk))
         # A sound that nothing has heard before must still pass through a class's states in order.

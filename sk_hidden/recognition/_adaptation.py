@@ -1,7 +1,7 @@
 """Speaker adaptation: an affine map of each speaker's frames (constrained MLLR; Gales, 1998)."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,13 +9,14 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from sklearn.utils.validation import column_or_1d
 
+from .._data.validation import check_sequences
 from .._tables.gaussian import GaussianEmissions, invert
 from .._utils.extras import require
 from .._utils.ragged import by_class
 from .._utils.threads import serial_blas
-from .._utils.typing import Floats, Integers
+from .._utils.typing import Floats, Integers, SequencesLike
 from ._recognizer import ContinuousRecognizer
-from .language._text import as_transcripts
+from .language._text import Transcripts, as_transcripts
 from .units._graph import NONE
 
 _SILENCE_WEIGHT = 0.1  # pauses are long, and say little about the speaker
@@ -30,8 +31,11 @@ class _Targets(NamedTuple):
 
 @serial_blas
 def adapt_by_group(
-    recognizer: ContinuousRecognizer, X: Any, groups: ArrayLike, y: Any = None
-) -> list[Any]:
+    recognizer: ContinuousRecognizer,
+    X: SequencesLike,
+    groups: ArrayLike,
+    y: Transcripts | None = None,
+) -> list[SequencesLike]:
     """Map each speaker's frames, by a matrix and a shift, to where the units expect them.
 
     No group affects another. Without ``y`` no label is read, so this suits test data. A group
@@ -56,18 +60,21 @@ def adapt_by_group(
     """
     if not isinstance(recognizer, ContinuousRecognizer):
         raise ValueError("Give the ContinuousRecognizer itself, and X as the frames that it takes.")
-    utterances = recognizer._check_input(X)
+    transcriber = recognizer.transcriber()
+    acoustic, emissions = transcriber.acoustic, transcriber.acoustic.model.emissions
+    if not isinstance(emissions, GaussianEmissions):
+        raise ValueError("Only real-valued frames can be adapted, not symbols or counts.")
+    utterances = check_sequences(recognizer, X, reset=False)
     labels = np.unique(column_or_1d(groups), return_inverse=True)[1]
     if len(labels) != len(utterances):
         raise ValueError(f"groups has {len(labels)} entries for {len(utterances)} utterances.")
-    transcripts = recognizer._predict(utterances) if y is None else as_transcripts(y)
-    paths = recognizer._align(utterances, transcripts)
-    scaling = recognizer._acoustic.scaling
-    targets = _single_gaussians(recognizer._acoustic.model.emissions)
+    transcripts = transcriber.predict(utterances) if y is None else as_transcripts(y)
+    paths = transcriber.align(utterances, transcripts)
+    targets = _single_gaussians(emissions)
 
-    adapted: list[Any] = [None] * len(utterances)
+    adapted: list[SequencesLike] = [None] * len(utterances)
     for own in by_class(labels):
-        chunk = scaling.pack(utterances[own])
+        chunk = acoustic.pack(utterances[own])
         states, weights = np.zeros(len(chunk.rows), dtype=np.intp), np.zeros(len(chunk.rows))
         for index, (start, stop) in zip(own, pairwise(chunk.offsets), strict=True):
             if (path := paths[index]) is not None:
@@ -76,7 +83,7 @@ def adapt_by_group(
                 weights[start:stop] = by_segment.repeat(np.diff(path.edges))
         frames = np.column_stack([chunk.frames, np.ones(len(states))])
         transform = _fit_transform(frames, states, weights, targets)
-        mapped = np.split(scaling.restore(frames @ transform.T), chunk.offsets[1:-1])
+        mapped = np.split(acoustic.restore(frames @ transform.T), chunk.offsets[1:-1])
         for index, utterance in zip(own, mapped, strict=True):
             adapted[index] = utterance
     if hasattr(recognizer, "feature_names_in_"):

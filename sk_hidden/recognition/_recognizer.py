@@ -2,41 +2,41 @@
 
 from __future__ import annotations
 
-import math
-import sys
 import warnings
-from collections.abc import Iterable
 from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.gaussian.hmm import HMMClassifier
 from .._classifiers.gaussian.phmm import PHMMClassifier
 from .._data.sequences import Sequences
-from .._data.validation import check_sequences
+from .._data.validation import Input, check_input, check_sequences
+from .._tables.families import column_request
 from .._utils.fitting import all_or_nothing
 from .._utils.sklearn import Interval, StrOptions
-from .._utils.threads import ordered_map, serial_blas
-from .._utils.typing import Array
-from ._metrics import word_error_rate
-from .alignment._alignment import Alignment, align_units, cut_segments, describe
-from .alignment._transcripts import Segments
+from .._utils.threads import serial_blas
+from .._utils.typing import Array, Floats, SequencesLike
+from .alignment._alignment import Alignment, cut_segments, describe
+from .alignment._errors import word_error_rate
 from .language._lexicon import Lexicon
 from .language._ngram import NGramModel
-from .language._text import SILENCE, Word, as_transcripts
-from .search._beam import Settings
-from .search._decoder import Decoder, decoder_for
+from .language._text import SILENCE, Transcripts, Word, as_transcripts
+from .search._decoder import DecoderCache
+from .search._lattice import Hypothesis, Lattice
+from .search._transcriber import Transcriber, search_settings, usual_weight, warn_too_short
+from .training._corpus import Corpus
 from .training._embedded import EmbeddedTraining
-from .units._inventory import Inventory, pronounce
+from .training._unit_structure import UnitEstimator
+from .units._inventory import Inventory, distinct_words
 
-_LM_WEIGHT_PER_FEATURE = 0.4
-_BEAM_PER_LM_WEIGHT = 11.0
+# As a multiple of the usual weight. It gave the least log loss on AN4's held-out training speakers.
+_CONFIDENCE_TEMPERATURE = 1.0
 
 
 class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
@@ -115,7 +115,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
     [['down', 'up', 'up', 'down']]
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
         "estimator": [HMMClassifier, PHMMClassifier],
         "lexicon": [Lexicon, None],
         "language_model": [NGramModel, Interval(Integral, 1, 10, closed="both"), None],
@@ -130,7 +130,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: UnitEstimator,
         lexicon: Lexicon | None = None,
         language_model: NGramModel | int | None = None,
         units: str = "auto",
@@ -153,7 +153,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         self.beam = beam
         self.max_active = max_active
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: SequencesLike, y: Transcripts) -> Self:
         """Train the units from a flat start, by embedded re-estimation.
 
         Parameters
@@ -173,26 +173,34 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
                 self.units != "auto" or self.lexicon is not None
             )
             transcripts = as_transcripts(y)
-            utterances = check_sequences(self, X, reset=True, y=transcripts)
+            utterances = check_sequences(
+                self,
+                X,
+                reset=True,
+                y=transcripts,
+                allow_nan=True,
+                request=column_request(self.estimator.emissions),
+            )
             if not any(transcripts):
                 raise ValueError("The transcripts have no words.")
             inventory = self._first_inventory(transcripts)
-            training = EmbeddedTraining(self.estimator, self._lexicon, utterances, transcripts)
-            self._acoustic, trained = training.run(inventory, self.min_glide_count)
+            corpus = Corpus(utterances, transcripts, self._lexicon)
+            trained = EmbeddedTraining(self.estimator, corpus).run(inventory, self.min_glide_count)
+            self._acoustic, self._decoders = trained.acoustic, DecoderCache()
             self._estimated = None
             if isinstance(self.language_model, Integral):
                 order, allowed = int(self.language_model), self._lexicon or ()
                 self._estimated = NGramModel.from_text(transcripts, order, vocabulary=allowed)
-            self.loss_curve_, self.converged_ = trained.loss_curve, trained.converged
+            self.loss_curve_, self.converged_ = trained.loss_curve, trained.states.converged
             self.n_iter_ = len(trained.loss_curve)
-            self._decoder()  # so that a language model that cannot work is refused now
-        _warn_too_short(training.too_short)
+            self.transcriber()  # so that a language model that cannot work is refused now
+        warn_too_short(trained.paths)
         if self.estimator.tol > 0 and not self.converged_:
             message = f"Training had not converged after max_iter={self.n_iter_} passes."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def predict(self, X: Any) -> list[list[Word]]:
+    def predict(self, X: SequencesLike) -> list[list[Word]]:
         """Return the likeliest words in each utterance.
 
         Parameters
@@ -204,9 +212,48 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         -------
         list of lists of words
         """
-        return self._predict(self._check_input(X))
+        return self.transcriber().predict(self._check_input(X).sequences)
 
-    def score(self, X: Any, y: Any) -> float:
+    def predict_n_best(self, X: SequencesLike, n_best: int = 10) -> list[list[Hypothesis]]:
+        """Return each utterance's likeliest sentences, the best first.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances.
+        n_best : int, default=10
+            The most sentences for an utterance. Hopeless ones are left out.
+
+        Returns
+        -------
+        list of lists of Hypothesis
+            The first of each list has the words of ``predict``.
+        """
+        check_scalar(n_best, "n_best", Integral, min_val=1)
+
+        def read(lattice: Lattice) -> list[Hypothesis]:
+            return [hypothesis for hypothesis, _ in lattice.n_best(n_best)]
+
+        return self.transcriber().from_lattices(read, self._check_input(X).sequences)
+
+    def predict_confidence(self, X: SequencesLike) -> list[Floats]:
+        """Return the probability that each word of ``predict`` is right, against its rivals.
+
+        Parameters
+        ----------
+        X : list of array-like of shape (n_frames, n_features)
+            The utterances.
+
+        Returns
+        -------
+        list of ndarray of shape (n_words,)
+        """
+        transcriber = self.transcriber()
+        temperature = _CONFIDENCE_TEMPERATURE * usual_weight(transcriber.acoustic)
+        read = partial(Lattice.confidences, temperature=temperature)
+        return transcriber.from_lattices(read, self._check_input(X).sequences)
+
+    def score(self, X: SequencesLike, y: Transcripts) -> float:
         """Return the word accuracy: one less the word error rate. Needs the ``speech`` extra.
 
         Parameters
@@ -223,7 +270,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         """
         return 1.0 - word_error_rate(y, self.predict(X))
 
-    def align(self, X: Any, y: Any = None) -> list[Alignment]:
+    def align(self, X: SequencesLike, y: Transcripts | None = None) -> list[Alignment]:
         """Find the frames of each word and each unit.
 
         Parameters
@@ -239,12 +286,15 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
             One for each utterance. If it is too short for its transcript, the alignment is
             empty, with a warning. :func:`write_ctm` saves them.
         """
-        utterances = self._check_input(X)
-        transcripts = self._predict(utterances) if y is None else as_transcripts(y)
-        paths, names = self._align(utterances, transcripts, tax_silence=True), self.units_
-        return [describe(*pair, names) for pair in zip(paths, transcripts, strict=True)]
+        transcriber, (utterances, _, starts) = self.transcriber(), self._check_input(X)
+        transcripts = transcriber.predict(utterances) if y is None else as_transcripts(y)
+        paths, names = transcriber.align(utterances, transcripts, tax_silence=True), self.units_
+        return [
+            describe(path, words, names, start)
+            for path, words, start in zip(paths, transcripts, starts, strict=True)
+        ]
 
-    def segments(self, X: Any, y: Any) -> tuple[Sequences, Array]:
+    def segments(self, X: SequencesLike, y: Transcripts) -> tuple[Sequences, Array]:
         """Align the transcripts and cut out every unit, as data for a classifier.
 
         Parameters
@@ -261,8 +311,8 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         labels : ndarray of shape (n_segments,)
             The name of each one's unit, as text.
         """
-        utterances = self._check_input(X)
-        segments, units = cut_segments(utterances, self._align(utterances, as_transcripts(y)))
+        transcriber, utterances = self.transcriber(), self._check_input(X).sequences
+        segments, units = cut_segments(utterances, transcriber.align(utterances, as_transcripts(y)))
         return segments, np.array(self.units_, dtype=str)[units]
 
     @property
@@ -283,7 +333,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
     @property
     def vocabulary_(self) -> list[Word]:
         """The words that ``predict`` can give."""
-        return list(self._decoder().vocabulary)
+        return list(self.transcriber().decoder.vocabulary)
 
     @property
     def _lexicon(self) -> Lexicon | None:
@@ -294,58 +344,33 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
     def _first_inventory(self, transcripts: list[list[Word]]) -> Inventory:
         """The phones that the transcripts may use, with no on-glide but the shared ones."""
         lexicon = self._lexicon
-        phones = words = list(_distinct_words(transcripts, lexicon))
+        phones = words = list(distinct_words(transcripts, lexicon))
         if lexicon is not None:
             phones = sorted({phone for word in words for way in lexicon[word] for phone in way})
         inventory = Inventory(tuple(dict.fromkeys([*phones, *[SILENCE] * self.silence])))
         has_glides = lexicon is not None and self.units != "phone"
         return inventory.with_shared_glides() if has_glides else inventory
 
-    def _decoder(self) -> Decoder:
+    def transcriber(self) -> Transcriber:
+        """Return the decoder as now set. It serves this package's functions, and may change.
+
+        :meta private:
+        """
+        check_is_fitted(self)
+        self._validate_params()  # some may have been set since the fit
         model = self.language_model
-        if isinstance(model, Integral):
+        if isinstance(model, int | np.integer):
             if self._estimated is None or self._estimated.order != model:
                 raise ValueError(f"To estimate a language model of order {model}, fit again.")
             model = self._estimated
-        return decoder_for(self._acoustic, self._lexicon, model)
-
-    def _settings(self) -> Settings:
-        emissions = self._acoustic.model.emissions
-        usual = max(1.0, _LM_WEIGHT_PER_FEATURE * self.n_features_in_ * emissions.frames_per_score)
-        weight = usual if self.lm_weight == "auto" else float(self.lm_weight)
-        penalty = float(self.word_penalty)
-        if self.beam == "auto":
-            beam = _BEAM_PER_LM_WEIGHT * max(weight, usual) + abs(penalty)
-        else:
-            beam = math.inf if self.beam is None else float(self.beam)
-        max_active = int(self.max_active) if beam < math.inf else sys.maxsize
-        return Settings(weight * math.log(10), penalty, beam, max_active)
-
-    def _check_input(self, X: Any) -> Sequences:
-        check_is_fitted(self)
-        self._validate_params()  # some may have been set since the fit
-        return check_sequences(self, X, reset=False)
-
-    @serial_blas
-    def _predict(self, utterances: Sequences) -> list[list[Word]]:
-        decode = partial(self._decoder().decode, settings=self._settings())
-        each = (utterances[index : index + 1] for index in range(len(utterances)))
-        return list(ordered_map(decode, each, self.estimator.n_jobs))
-
-    def _align(
-        self, utterances: Sequences, transcripts: list[list[Word]], tax_silence: bool = False
-    ) -> list[Segments | None]:
-        if len(transcripts) != len(utterances):
-            raise ValueError(f"y has {len(transcripts)} transcripts for {len(utterances)} in X.")
-        acoustic, lexicon = self._acoustic, self._lexicon
-        for word, index in _distinct_words(transcripts, lexicon).items():
-            if not pronounce(word, lexicon, acoustic.inventory):
-                raise ValueError(f"{word!r}, in transcript {index}, needs a unit never trained.")
-        paths = align_units(
-            acoustic, lexicon, utterances, transcripts, self.estimator.n_jobs, tax_silence
+        settings = search_settings(
+            self._acoustic, self.lm_weight, self.word_penalty, self.beam, self.max_active
         )
-        _warn_too_short(index for index, path in enumerate(paths) if path is None)
-        return paths
+        decoder = self._decoders.get((self._acoustic, self._lexicon, model))
+        return Transcriber(decoder, settings, self.estimator.n_jobs)
+
+    def _check_input(self, X: SequencesLike) -> Input:
+        return check_input(self, X, reset=False, allow_nan=True)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_acoustic")
@@ -354,24 +379,3 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.target_tags.required = True
         return tags
-
-
-def _distinct_words(transcripts: list[list[Word]], lexicon: Lexicon | None) -> dict[Word, int]:
-    """Return the first transcript in which each word occurs, if the lexicon has them all."""
-    firsts: dict[Word, int] = {}
-    for index, words in enumerate(transcripts):
-        for word in words:
-            firsts.setdefault(word, index)
-    if lexicon is not None and (missing := [word for word in firsts if word not in lexicon]):
-        named = ", ".join(f"{word!r} (transcript {firsts[word]})" for word in missing[:10])
-        raise ValueError(f"The lexicon lacks {len(missing)} word(s): {named}. Case matters.")
-    return firsts
-
-
-def _warn_too_short(indices: Iterable[int]) -> None:
-    if listed := sorted(indices):
-        warnings.warn(
-            f"Utterances {listed} are too short for their transcripts, and were left out. Each "
-            "state takes at least one frame.",
-            stacklevel=3,
-        )

@@ -144,7 +144,7 @@ def test_long_models_are_scored_only_where_they_are_alive():
     y = [[name] for name in shapes] * 4 + [["q", "p", "r"]]
     signals = [rng.normal(np.concatenate([shapes[name] for name in row]), 0.2) for row in y]
     model = ContinuousRecognizer(plain(n_states=60), silence=False).fit(signals[:-1], y[:-1])
-    assert model._decoder().is_sparse
+    assert model.transcriber().decoder.is_sparse
     assert model.predict(signals[-2:]) == y[-2:]
 
 

@@ -1,14 +1,28 @@
 """The recogniser and the spotter."""
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..._data.scaling import Scaling
+from ..._engine.bounds import Bounds
 from ..._engine.class_models import ClassModels
 from ..._engine.model import Model
-from ..._utils.schema import Schema, flag, instance, integer, list_of, number, record
+from ..._utils.schema import (
+    Schema,
+    flag,
+    floats,
+    instance,
+    integer,
+    integers,
+    list_of,
+    number,
+    record,
+)
 from ...recognition import ContinuousRecognizer, NGramModel, Spotter
-from ...recognition.units._acoustic import AcousticModel
+from ...recognition.search._decoder import DecoderCache
+from ...recognition.units._acoustic import AcousticModel, ScoreScales
 from ...recognition.units._inventory import Inventory
+from ...recognition.units._rotation import Rotation
 from .engine import TOPOLOGY, total_sizes
 from .shared import INPUT, N_ITER, TRAINING
 
@@ -19,6 +33,12 @@ Schema(
     sizes=lambda inventory: {"n_units": len(inventory.index)},
 )
 Schema(
+    "rotation",
+    Rotation,
+    {"features": integers("n_rotated"), "matrix": floats("n_rotated", "n_rotated")},
+)
+Schema("score-scales", ScoreScales, {"noise": number, "deficit": number})
+Schema(
     "acoustic-model",
     AcousticModel,
     {
@@ -27,6 +47,15 @@ Schema(
         "scaling": record(Scaling),
         "model": record(Model),
         "word_counts": instance(dict),
+        "rotation": record(Rotation).or_none().default(None),
+        "bounds": record(Bounds).or_none().default(None),
+        "scales": record(ScoreScales).or_none().default(None),
+    },
+    checks={
+        "the rotated features exist": lambda acoustic: (
+            acoustic.rotation is None
+            or bool(np.isin(acoustic.rotation.features, range(len(acoustic.scaling.center))).all())
+        )
     },
     sizes=lambda acoustic: total_sizes(acoustic.topologies),
 )
@@ -41,7 +70,7 @@ Schema(
         "spells_words": flag.at("_spells_words"),
     },
     role="estimator",
-    rebuilt=N_ITER,
+    rebuilt={**N_ITER, "_decoders": lambda _: DecoderCache()},
 )
 Schema(
     "Spotter",

@@ -3,23 +3,25 @@
 import math
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._data.sequences import Sequences
 from ..._utils.ragged import runs
+from ..._utils.text_files import Path, open_text
 from ..._utils.threads import ordered_map, serial_blas
 from ..._utils.typing import Integers
+from ...trellis._passes import best_paths
 from ..language._lexicon import Lexicon
-from ..language._text import Path, Word, open_text
+from ..language._text import Word
 from ..units._acoustic import AcousticModel
 from ..units._graph import NONE
-from ._transcripts import Segments, best_path, fitting_graph
+from ._transcripts import Segments, fitting_graph
 
-# In nats for each feature: of a pause, and of each silent frame. Left free, silence takes the
-# closure of a stop and the fading end of a word. That spoils word times, but not training.
-_SILENCE_COSTS = np.array([1.0, 0.05])
+# Left free, silence takes the closure of a stop and the fading end of a word. That spoils word
+# times, but not training. In nats for each feature; tuned on AN4's training speakers.
+_PAUSE_COST, _SILENT_FRAME_COST = 1.0, 0.05
 
 
 class Span(NamedTuple):
@@ -62,17 +64,23 @@ def align_units(
         if graph is None:
             return None
         if tax_silence:
-            graph = graph.taxing_silence(*_SILENCE_COSTS * utterance.n_features)
-        chunk = acoustic.scaling.pack(utterance, acoustic.model.history)
-        return graph.segments(best_path(chunk, graph.batch(utterance), acoustic.model).nodes)
+            graph = graph.taxing_silence(
+                _PAUSE_COST * utterance.n_features, _SILENT_FRAME_COST * utterance.n_features
+            )
+        chunk, scorers = acoustic.pack(utterance), acoustic.scorers(graph.states, graph.arcs)
+        tables = acoustic.score(scorers.emissions, chunk), scorers.arc_scores(chunk)
+        return graph.segments(best_paths(graph.graph, *tables, chunk.offsets, lenient=True).nodes)
 
     return list(ordered_map(align, range(len(utterances)), n_jobs))
 
 
-def describe(path: Segments | None, words: list[Word], unit_names: list[Word]) -> Alignment:
+def describe(
+    path: Segments | None, words: list[Word], unit_names: list[Word], start: int
+) -> Alignment:
+    """Name the stretches of a path whose first frame is ``start`` in the user's utterance."""
     if path is None:
         return Alignment([], [])
-    edges, changes = path.edges.tolist(), runs(path.positions)
+    edges, changes = (start + path.edges).tolist(), runs(path.positions)
     return Alignment(
         [
             Span(words[path.positions[first]], edges[first], edges[last])
@@ -99,7 +107,7 @@ def cut_segments(utterances: Sequences, paths: list[Segments | None]) -> tuple[S
 def write_ctm(
     path: Path,
     alignments: Iterable[Alignment],
-    ids: Iterable[Any],
+    ids: Iterable[object],
     *,
     frame_step: float = 0.01,
     level: str = "words",
@@ -137,7 +145,7 @@ def write_ctm(
         file.writelines(lines)
 
 
-def _field(value: Any) -> str:
+def _field(value: object) -> str:
     if str(value).split() != [str(value)]:
         raise ValueError(f"A CTM file cannot hold {value!r}: spaces separate its columns.")
     return str(value)

@@ -4,14 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.sequences import Chunk, Sequences
-from ..._engine.model import Model
+from ..._data.sequences import Sequences
 from ..._engine.workers import Batch
-from ..._tables.protocol import Table
 from ..._utils.ragged import runs
 from ..._utils.typing import Integers
 from ...trellis import Graph
-from ...trellis._passes import NO_ARC_SCORES, Paths, advance, best_paths
+from ...trellis._passes import NO_ARC_SCORES, advance
 from ...trellis._topology import Layout
 from ..language._lexicon import Lexicon
 from ..language._text import SILENCE, Word
@@ -134,11 +132,3 @@ def fitting_graph(
             f"states; the limit on their product is {_MAX_LATTICE}. Cut it into shorter ones."
         )
     return graph if graph.fits(n_frames) else None
-
-
-def best_path(chunk: Chunk, batch: Batch, model: Model[Table]) -> Paths:
-    """Align an utterance, scoring only the states of its transcript."""
-    scorers = model.scorers(batch.states, batch.arcs)
-    scores, arc_scores = scorers.emissions.score(chunk), scorers.arc_scores(chunk)
-    assert isinstance(batch.graph, Graph)
-    return best_paths(batch.graph, scores, arc_scores, chunk.offsets, lenient=True)

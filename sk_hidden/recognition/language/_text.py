@@ -7,10 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._utils.text_files import Path, open_text
 from ..._utils.typing import Label
-
-__all__ = ["Path", "open_text"]
 
 Word = Label  # usually text, but gestures may be numbered
 Transcripts = Iterable[str | Iterable[Word]]

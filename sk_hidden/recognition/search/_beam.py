@@ -1,7 +1,7 @@
 """The kernels of the frame-synchronous beam search.
 
 A token is the best path so far to one node of the tree under one language-model history. It
-keeps its words as a trace: an index into a table in which each word points to the one before.
+keeps its past as a row of the table that ``_traces`` describes.
 """
 
 from typing import NamedTuple
@@ -12,11 +12,20 @@ from ..._utils.jit import kernel, subroutine
 from ..._utils.typing import Array, Booleans, Floats, Integers
 from ..language._trie import Trie, look_up, shorten
 from ..units._graph import NONE
+from ._traces import add_step, add_trace, collect
 from ._tree import Tree
 
 TOKEN = np.dtype(
-    [("score", "f8"), ("node", "i4"), ("history", "i4"), ("trace", "i4"), ("word", "i4")]
+    [
+        ("score", "f8"),
+        ("sentence", "i8"),  # a hash of its words
+        ("node", "i4"),
+        ("history", "i4"),
+        ("trace", "i4"),
+        ("word", "i4"),  # the one that it has just completed, until its trace has that
+    ]
 )
+_TRACES_PER_TOKEN = 3  # the most that recombining adds: a step, and for a loser, a join as well
 # However far behind they are, this many tokens survive. They cost little, and they make a
 # beam in nats safe for features of any sharpness.
 MIN_ACTIVE = 64
@@ -27,6 +36,7 @@ class Settings(NamedTuple):
     word_penalty: float
     beam: float
     max_active: int
+    rival_beam: float = 0.0  # how far behind a rival may be kept; zero keeps only the best words
 
 
 class Frontier(NamedTuple):
@@ -34,8 +44,9 @@ class Frontier(NamedTuple):
 
     tokens: Array  # of TOKEN
     cutoff: float  # the score below which the last frame's tokens were dropped
-    traces: Integers  # (capacity, 2): a word, and the trace before it
+    traces: Array  # of TRACE, with room to spare
     n_traces: int
+    n_frames: int
 
 
 @kernel
@@ -53,37 +64,57 @@ def advance(
     State ``s`` is scored in ``emissions[:, columns[s]]``. ``transitions`` has a single row, or
     one for the arcs that enter each frame.
     """
-    tokens, cutoff, traces, n_traces = frontier
+    tokens, cutoff, traces, n_traces, n_before = frontier
+    keeps_rivals = settings.rival_beam > 0
     for frame in range(len(emissions)):
-        weights = transitions[frame if len(transitions) > 1 else 0]
+        now, weights = n_before + frame, transitions[frame if len(transitions) > 1 else 0]
         inside, ended = _follow_arcs(tree, trie, settings, tokens, weights, cutoff)
-        ended = _merge(ended)
-        if n_traces + len(ended) > len(traces):
-            traces, n_traces = _collect_traces(traces[:n_traces], inside, ended)
+        n_wanted = _TRACES_PER_TOKEN * len(ended)
+        if n_traces + n_wanted > len(traces):
+            traces, n_traces = collect(traces[:n_traces], n_wanted, inside, ended)
+        ended, n_traces = _recombine(ended, settings, now, traces, n_traces)
         for token in ended:
-            if token.word != NONE:
-                traces[n_traces, 0], traces[n_traces, 1] = token.word, token.trace
-                token.trace = n_traces
-                n_traces += 1
-        begun = _follow_arcs(tree, trie, settings, ended, weights, cutoff)[0]
-        tokens = _merge(_join(inside, begun))
+            if keeps_rivals or token.word != NONE:
+                n_traces = add_step(token, now, traces, n_traces)
+
+        tokens = _join(inside, _follow_arcs(tree, trie, settings, ended, weights, cutoff)[0])
+        n_wanted = _TRACES_PER_TOKEN * len(tokens) * keeps_rivals
+        if n_traces + n_wanted > len(traces):
+            traces, n_traces = collect(traces[:n_traces], n_wanted, tokens, tokens[:0])
+        tokens, n_traces = _recombine(tokens, settings, now, traces, n_traces)
         for token in tokens:
             token.score += emissions[frame, columns[tree.states[token.node]]]
         cutoff = _find_cutoff(tokens, settings)
         tokens = _keep_above(tokens, cutoff)
-    return Frontier(tokens, cutoff, traces, n_traces)
+        if keeps_rivals:
+            for token in tokens:
+                n_traces = add_step(token, now, traces, n_traces)
+    return Frontier(tokens, cutoff, traces, n_traces, n_before + len(emissions))
 
 
 @kernel
 def end_sentence(
-    tree: Tree, trie: Trie, settings: Settings, tokens: Array, weights: Floats, end: int
-) -> Array:
-    """Return the tokens that can finish a word or a silence now, scored as whole sentences."""
+    tree: Tree, trie: Trie, settings: Settings, frontier: Frontier, weights: Floats, end: int
+) -> tuple[Array, Array]:
+    """Merge the tokens that can finish a word or a silence now, scored as whole sentences.
+
+    Return the winner, if there is any, and its traces. Where none can finish, the frames stop in
+    the middle of a word, and the best token wins as it stands.
+    """
+    tokens, _, traces, n_traces, now = frontier
     ended = _follow_arcs(tree, trie, settings, tokens, weights, -np.inf)[1]
-    if end != NONE:
-        for token in ended:
+    for token in ended:
+        if end != NONE:
             token.score += settings.lm_scale * look_up(trie, token.history, end)[0]
-    return ended
+        token.node = token.history = 0
+    if len(ended) == 0 and len(tokens):
+        ended = tokens[tokens["score"].argmax() :][:1].copy()
+    traces, n_traces = collect(traces[:n_traces], len(ended), ended, ended[:0])
+    ended, n_traces = _recombine(ended, settings, now, traces, n_traces)
+    for token in ended:
+        n_traces = add_step(token, now, traces, n_traces)
+    traces, n_traces = collect(traces[:n_traces], 0, ended, ended[:0])
+    return ended, traces[:n_traces]
 
 
 @kernel
@@ -133,29 +164,42 @@ def _follow_arcs(
                 new = moved[n_inside]
                 n_inside += 1
             new.score, new.node, new.history = score, target, history
-            new.trace, new.word = token.trace, word
+            new.trace, new.word, new.sentence = token.trace, word, token.sentence
+            if word != NONE:
+                new.sentence = (token.sentence ^ (word + 1)) * 0x5851F42D4C957F2D + 1
     return moved[:n_inside], moved[first_ended:]
 
 
 @kernel
-def _merge(tokens: Array) -> Array:
-    """Keep, in place, the best token for each node and history."""
+def _recombine(
+    tokens: Array, settings: Settings, now: int, traces: Array, n_traces: int
+) -> tuple[Array, int]:
+    """Keep, in place, the best token for each node and history, and join close rivals to it."""
     size = 4
     while size < 2 * len(tokens):
         size *= 2
-    slots = np.full(size, NONE, dtype=np.int32)
-    n_kept = 0
-    for token in tokens:
+    winners, slots = np.full(size, NONE, dtype=np.int32), np.empty(len(tokens), dtype=np.int32)
+    for index, token in enumerate(tokens):
         slot = ((token.node * 0x9E3779B1 + token.history * 0x85EBCA77) >> 11) & (size - 1)
-        while slots[slot] != NONE and not _are_rivals(tokens[slots[slot]], token):
+        while winners[slot] != NONE and not _are_rivals(tokens[winners[slot]], token):
             slot = (slot + 1) & (size - 1)
-        if slots[slot] == NONE:
-            slots[slot] = n_kept
+        if winners[slot] == NONE or token.score > tokens[winners[slot]].score:
+            winners[slot] = index
+        slots[index] = slot
+    if settings.rival_beam > 0:
+        for index, token in enumerate(tokens):
+            winner = tokens[winners[slots[index]]]
+            gap = winner.score - token.score
+            if token.sentence != winner.sentence and gap < settings.rival_beam:
+                n_traces = add_step(token, now, traces, n_traces)
+                n_traces = add_step(winner, now, traces, n_traces)
+                n_traces = add_trace(winner, now, token.trace, gap, traces, n_traces)
+    n_kept = 0
+    for index, token in enumerate(tokens):
+        if winners[slots[index]] == index:
             tokens[n_kept] = token
             n_kept += 1
-        elif token.score > tokens[slots[slot]].score:
-            tokens[slots[slot]] = token
-    return tokens[:n_kept]
+    return tokens[:n_kept], n_traces
 
 
 @subroutine
@@ -203,29 +247,3 @@ def _keep_above(tokens: Array, cutoff: float) -> Array:
             tokens[n_kept] = token
             n_kept += 1
     return tokens[:n_kept]
-
-
-@kernel
-def _collect_traces(traces: Integers, inside: Array, ended: Array) -> tuple[Integers, int]:
-    """Move the traces that tokens still use to a table with room to spare."""
-    is_used = np.zeros(len(traces) + 1, dtype=np.bool_)  # index NONE is the extra last entry
-    for tokens in (inside, ended):
-        for token in tokens:
-            is_used[token.trace] = True
-    n_used = 0
-    for trace in range(len(traces) - 1, -1, -1):
-        if is_used[trace]:
-            is_used[traces[trace, 1]] = True
-            n_used += 1
-    kept = np.empty((4 * (n_used + len(ended)), 2), dtype=np.int32)
-    moved_to = np.full(len(traces) + 1, NONE, dtype=np.int32)
-    n_kept = 0
-    for trace in range(len(traces)):
-        if is_used[trace]:
-            kept[n_kept, 0], kept[n_kept, 1] = traces[trace, 0], moved_to[traces[trace, 1]]
-            moved_to[trace] = n_kept
-            n_kept += 1
-    for tokens in (inside, ended):
-        for token in tokens:
-            token.trace = moved_to[token.trace]
-    return kept, n_kept

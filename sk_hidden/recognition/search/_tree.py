@@ -20,6 +20,8 @@ class Tree(NamedTuple):
     """
 
     states: Integers  # (n_nodes,): NONE at a junction
+    places: Integers  # (n_nodes,): which copy of a unit each node is part of
+    units: Integers  # (n_nodes,)
     first_arcs: Integers  # (n_nodes + 1,)
     targets: Integers  # (n_arcs,)
     transitions: Integers
@@ -56,7 +58,8 @@ def build_tree(
     hope = np.where(states == NONE, 0.0, np.array(best_unigrams)[places])
     order = sources.argsort(kind="stable")
     first_arcs = sources[order].searchsorted(np.arange(len(states) + 1))
-    indices = (states, first_arcs, targets[order], transitions[order], words[order])
+    units = np.array(graph.units)[places]
+    indices = (states, places, units, first_arcs, targets[order], transitions[order], words[order])
     look_ahead = (hope[targets] - hope[sources])[order]
     return Tree._make([*(array.astype(np.int32) for array in indices), look_ahead])
 

@@ -1,189 +1,172 @@
 """Training from whole utterances, whose units have no time marks.
 
-Plain diagonal HMMs come first, from a flat start: they are cheap, and unlike a model that
-predicts each frame from the last, they must learn where each unit lies. Their alignment says
-which on-glides are common, and gives the real models their first segments.
+A flat start gives the first alignment, which says which on-glides are common. Then the units are
+trained on their own stretches and the utterances aligned again, in turn.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from __future__ import annotations
+
+import math
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
-from ..._engine.building import Blueprint, as_gaussian
-from ..._engine.growth import grow
+from ..._engine.building import Outcome, log_jacobian, retrain
 from ..._engine.model import Model
 from ..._engine.structure import Structure
-from ..._engine.training import Schedule, Trained, train
-from ..._engine.workers import Batch, worker_pool
-from ..._tables.protocol import Settings
-from ..._tables.transitions import Transitions
-from ..._utils.progress import progress
+from ..._engine.training import Schedule
+from ..._tables.protocol import EmissionTable, Settings
 from ..._utils.typing import Integers
-from ...trellis._topology import Layout
-from ..alignment._alignment import align_units, cut_segments
-from ..alignment._transcripts import Segments, best_path, fitting_graph
-from ..language._lexicon import Lexicon
-from ..language._text import SILENCE, Word
+from ...trellis._topology import Topology
+from ..alignment._transcripts import Segments
 from ..units._acoustic import AcousticModel
-from ..units._inventory import Inventory, Phone
-from ._flat_start import FLAT_START, cautious_pass
-from ._unit_structure import auto_word_states, mixture_sizes, unit_structure, unit_topologies
+from ..units._inventory import Inventory
+from ..units._rotation import Rotation, rotate
+from ._corpus import Corpus
+from ._discriminative import refine
+from ._flat_start import flat_start
+from ._scales import with_scales
+from ._segmental import cut_examples, fit_arcs, fit_states, phone_pairs
+from ._semi_tied import fit_rotation, ordinary_features
+from ._unit_structure import UnitEstimator, auto_word_states, unit_structure, unit_topologies
 
-_EXAMPLES_OF_A_SHARED_GLIDE = 20
-_EXTRA_SHRINKAGE = 3.0
-
-
-@dataclass
-class AlignmentGuide:
-    """A guide that segments each utterance as an earlier model does."""
-
-    model: Model
-
-    def __call__(self, chunk: Chunk, batch: Batch) -> Integers:
-        graph: Any = batch.graph
-        return graph.node_columns[best_path(chunk, batch, self.model).nodes]
+_PASSES_OF_A_DRAFT = 2
+# With more features than these, a unit has too few frames for full covariances.
+_MOST_FULL_WITH_PAST, _MOST_FULL = 6, 48
+_MOST_ROTATED = 128  # the estimate costs the fourth power of their number
+_LONGEST_LAG = 8
 
 
-@dataclass
+class TrainedUnits(NamedTuple):
+    acoustic: AcousticModel
+    paths: list[Segments | None]  # that it was trained on; None for an utterance too short
+    states: Outcome[EmissionTable]  # the same units as the classes of a classifier
+
+    @property
+    def loss_curve(self) -> list[float]:
+        """The losses of standardised frames, which do not depend on the units of measure."""
+        return [loss + log_jacobian(self.states.models) for loss in self.states.loss_curve]
+
+
+@dataclass(frozen=True, eq=False)
 class EmbeddedTraining:
-    estimator: Any
-    lexicon: Lexicon | None
-    utterances: Sequences
-    transcripts: list[list[Word]]
+    """The steps from a corpus to the units that an estimator describes."""
 
-    def __post_init__(self) -> None:
-        self.too_short: set[int] = set()
-        lengths = self.utterances.lengths
-        self.word_states = {} if self.lexicon else auto_word_states(self.transcripts, lengths)
+    estimator: UnitEstimator
+    corpus: Corpus
 
-    def run(self, inventory: Inventory, min_glide_count: int) -> tuple[AcousticModel, Trained]:
-        first = self._flat_start(inventory)
-        paths = align_units(
-            first, self.lexicon, self.utterances, self.transcripts, self.estimator.n_jobs
-        )
-        pairs = [list(_phone_pairs(path, inventory)) for path in paths]
+    def run(self, inventory: Inventory, min_glide_count: int) -> TrainedUnits:
+        """Train from nothing but the phones and their shared on-glides."""
+        corpus, n_jobs = self.corpus, self.estimator.n_jobs
+        topologies = self._topologies(inventory)
+        first = flat_start(corpus, self._surveyed, inventory, topologies, self._schedule)
+        paths = corpus.align(first, n_jobs)
         if inventory.glides:
-            inventory = inventory.with_own_glides(chain(*pairs), min_glide_count)
-
-        segments, units = cut_segments(self.utterances, paths)
-        if inventory.glides:
-            is_glide = units >= len(inventory.phones)
-            units[is_glide] = np.array([inventory.glide(*pair) for pair in chain(*pairs)])
-        labels = np.unique(units, return_inverse=True)[1]
-        data = TrainingSet.of(segments, labels, np.ones(len(labels)))
-        data = data._replace(survey=data.survey._replace(scaling=first.scaling))
-        structure = unit_structure(self.estimator, inventory)
-        acoustic = self._blank(Settings.of(self.estimator), structure, inventory, data)
-        n_frames = np.bincount(units, segments.lengths, len(inventory.index)).astype(float)
-        n_mix = mixture_sizes(self.estimator, acoustic, n_frames)
-        batches = self._batches(acoustic.inventory, acoustic.layout)
-        if inventory.glides:
-            chosen = _examples_for_shared_glides(pairs, inventory)
-            batches += self._batches(first.inventory, acoustic.layout, chosen)
-
-        estimator = self.estimator
-        with worker_pool(
-            batches, acoustic.scaling, acoustic.model.history, estimator.n_jobs
-        ) as workers:
-            guide = AlignmentGuide(_stretch(first, acoustic))
-            model = grow(acoustic.model, workers, n_mix, guide, estimator.verbose)
-            trained = train(
-                model,
-                workers,
-                Schedule(estimator.max_iter, estimator.tol, estimator.n_jobs, estimator.verbose),
+            pairs = phone_pairs(paths, inventory.phones)
+            inventory = inventory.with_own_glides(pairs, min_glide_count)
+        # A model that predicts each frame from its past learns little of where a unit lies, so
+        # the boundaries are settled by HMMs first.
+        plain: Structure = {"n_mix": ["auto"] * len(inventory.index)}
+        paths = corpus.align(self.draft(inventory, paths, plain).acoustic, n_jobs)
+        trained = self.fit(inventory, paths)
+        if self.estimator.criterion == "wlrm":
+            return trained._replace(
+                acoustic=refine(trained.acoustic, corpus, trained.paths, n_jobs)
             )
-        model = replace(trained.model, emissions=trained.model.emissions.pruned())
-        return replace(acoustic, model=model), trained
+        return trained
 
-    def _flat_start(self, inventory: Inventory) -> AcousticModel:
-        n_utterances = len(self.utterances)
-        data = TrainingSet.of(self.utterances, np.zeros(n_utterances, int), np.ones(n_utterances))
-        plain = Settings(covariance_type="diag", shrinkage=10.0)
-        acoustic = self._blank(plain, {"n_mix": [1] * len(inventory.index)}, inventory, data)
-        owners = None if self.lexicon is None else np.repeat(inventory.phone_units, acoustic.sizes)
-        model = acoustic.model
-        for pauses, passes in progress(FLAT_START.items(), "Flat start", self.estimator.verbose):
-            batches = self._batches(inventory, acoustic.layout, pauses=pauses)
-            with worker_pool(batches, acoustic.scaling, 0, self.estimator.n_jobs) as workers:
-                for is_tied, evidence in passes:
-                    sharpness = min(1.0, evidence / self.utterances.n_features)
-                    model = cautious_pass(model, workers, sharpness, owners if is_tied else None)
-        return replace(acoustic, model=model)
+    def fit(self, inventory: Inventory, paths: list[Segments | None]) -> TrainedUnits:
+        """Grow the units between these paths' boundaries, align again, and train to the end."""
+        draft = self.draft(inventory, paths)
+        paths = self.corpus.align(draft.acoustic, self.estimator.n_jobs)
+        data = self._examples(
+            inventory, paths, draft.acoustic.rotation, draft.acoustic.model.history
+        )
+        states = retrain(draft.states.models, data, self._schedule)
+        acoustic = replace(draft.acoustic, model=Model("forward", states.models.model.emissions))
+        return TrainedUnits(self.complete(acoustic, paths), paths, states)
 
-    def _blank(
-        self, settings: Settings, structure: Structure, inventory: Inventory, data: TrainingSet
-    ) -> AcousticModel:
-        topologies = unit_topologies(self.estimator, inventory, self.word_states)
-        model = as_gaussian(Blueprint(topologies, structure, settings).blank(data)[0]).model
-        emissions, prior = model.emissions, model.emissions.prior
-        if settings.shrinkage == "auto":
-            # A rare unit's frames come from a few stretches, and tell less than their number.
-            prior = prior._replace(strength=_EXTRA_SHRINKAGE * prior.strength)
-        # There is no table of starts: a unit is always entered at its first state.
-        model = Model("forward", replace(emissions, prior=prior), model.transitions)
-        counts = dict(Counter(chain(*self.transcripts)))
-        return AcousticModel(inventory, topologies, data.survey.scaling, model, counts)
+    def complete(self, acoustic: AcousticModel, paths: list[Segments | None]) -> AcousticModel:
+        """Give trained states their arcs and their scales, from some paths through them."""
+        kind = Settings.of(self.estimator).transitions
+        return with_scales(
+            fit_arcs(acoustic, self.corpus.utterances, paths, kind), self.corpus, paths
+        )
 
-    def _batches(
+    def draft(
+        self, inventory: Inventory, paths: list[Segments | None], structure: Structure | None = None
+    ) -> TrainedUnits:
+        """Grow states of full size, but make few passes, and let all arcs cost nothing."""
+        structure = structure or self._structure(inventory)
+        settings, rotation = self._covariances(paths, "lag" in structure)
+        data = self._examples(inventory, paths, rotation, max(map(int, structure.get("lag", [0]))))
+        schedule = self._schedule._replace(max_iter=_PASSES_OF_A_DRAFT, tol=0)
+        topologies = self._topologies(inventory)
+        states = fit_states(data, topologies, structure, settings, schedule)
+        models, counts = states.models, self.corpus.word_counts
+        model = Model("forward", models.model.emissions)
+        acoustic = AcousticModel(inventory, topologies, models.scaling, model, counts, rotation)
+        return TrainedUnits(acoustic, paths, states)
+
+    def _examples(
         self,
         inventory: Inventory,
-        layout: Layout,
-        chosen: list[int] | None = None,
-        pauses: bool = True,
-    ) -> list[Batch]:
-        """Make each utterance a batch, so that only the states of its words are scored."""
-        batches = []
-        for index in range(len(self.utterances)) if chosen is None else chosen:
-            words, utterance = self.transcripts[index], self.utterances[index : index + 1]
-            graph = fitting_graph(words, self.lexicon, inventory, layout, utterance, index, pauses)
-            if graph is None:
-                self.too_short.add(index)
-            else:
-                batches.append(graph.batch(utterance))
-        if not batches and chosen is None:
-            raise ValueError(
-                "Every utterance is too short for its transcript: each state takes at least "
-                "one frame. Lower n_states."
-            )
-        return batches
+        paths: list[Segments | None],
+        rotation: Rotation | None,
+        history: int,
+    ) -> TrainingSet:
+        return cut_examples(rotate(self.corpus.utterances, rotation, history), paths, inventory)
 
+    @property
+    def _schedule(self) -> Schedule:
+        estimator = self.estimator
+        return Schedule(estimator.max_iter, estimator.tol, estimator.n_jobs, estimator.verbose)
 
-def _phone_pairs(path: Segments | None, inventory: Inventory) -> Iterator[tuple[Phone, Phone]]:
-    """Yield each phone but silence, after the phone before it."""
-    units = [] if path is None else path.units.tolist()
-    phones = [SILENCE, *(inventory.phones[unit] for unit in units if unit < len(inventory.phones))]
-    return (pair for pair in pairwise(phones) if pair[1] != SILENCE)
+    @cached_property
+    def _surveyed(self) -> TrainingSet:
+        utterances = self.corpus.utterances
+        return TrainingSet.of(utterances, np.zeros(len(utterances), int), np.ones(len(utterances)))
 
+    @cached_property
+    def _rotated_features(self) -> Integers:
+        return ordinary_features(self._surveyed)
 
-def _examples_for_shared_glides(
-    pairs: list[list[tuple[Phone, Phone]]], inventory: Inventory
-) -> list[int]:
-    """Choose utterances to be heard a second time, with shared on-glides only.
+    def _topologies(self, inventory: Inventory) -> list[Topology]:
+        utterances, transcripts, lexicon = self.corpus
+        word_states = {} if lexicon else auto_word_states(transcripts, utterances.lengths)
+        return unit_topologies(self.estimator, inventory, word_states)
 
-    Otherwise a phone whose contexts are all common would have nothing to back off to.
-    """
-    heard = Counter(pair[1] for own in pairs for pair in own if pair not in inventory.index)
-    chosen = []
-    for index in np.random.default_rng(0).permutation(len(pairs)).tolist():  # mixes the speakers
-        offered = [pair[1] for pair in pairs[index] if pair in inventory.index]
-        if any(heard[phone] < _EXAMPLES_OF_A_SHARED_GLIDE for phone in offered):
-            chosen.append(index)
-            heard.update(offered)
-    return sorted(chosen)
+    def _structure(self, inventory: Inventory) -> Structure:
+        structure = unit_structure(self.estimator, inventory)
+        if "lag" in structure:
+            # A classifier's rule, for a sequence as long as a word: a phone is too short to say
+            # how quickly the signal moves.
+            utterances, transcripts, _ = self.corpus
+            length = utterances.lengths.sum() / sum(map(len, transcripts))
+            auto = int(np.clip(math.ceil(length**0.5 / 2), 1, _LONGEST_LAG))
+            structure["lag"] = [auto if lag == "auto" else lag for lag in structure["lag"]]
+        return structure
 
-
-def _stretch(first: AcousticModel, final: AcousticModel) -> Model:
-    """Give each of the final states the first model's state at the same point of its unit."""
-    old, sizes = first.layout.first_state, final.sizes
-    states = [
-        old[parent] + np.arange(size) * (old[parent + 1] - old[parent]) // size
-        for parent, size in zip(final.inventory.parents, sizes, strict=True)
-    ]
-    arcs = Transitions.uniform(final.layout.sources, 0.0)
-    return Model("forward", first.model.emissions.take(np.concatenate(states)), arcs)
+    def _covariances(
+        self, paths: list[Segments | None], has_past: bool
+    ) -> tuple[Settings, Rotation | None]:
+        """Settle ``"auto"``: full where features are few, and otherwise semi-tied."""
+        settings = Settings.of(self.estimator)
+        if settings.covariance_type != "auto":
+            return settings, None
+        n_real = sum(column.family == "gaussian" for column in self._surveyed.columns)
+        features = self._rotated_features if n_real else np.arange(0)
+        if (
+            len(features) <= (_MOST_FULL_WITH_PAST if has_past else _MOST_FULL)
+            and n_real <= _MOST_FULL
+        ):
+            return settings._replace(covariance_type="full"), None
+        rotation = None
+        if 1 < len(features) <= _MOST_ROTATED:
+            aligned = np.flatnonzero([path is not None for path in paths])
+            states = [path.states for path in paths if path is not None]
+            rotation = fit_rotation(self.corpus.utterances[aligned], states, features)
+        return settings._replace(covariance_type="diag"), rotation

@@ -1,30 +1,32 @@
 """From a classifier's parameters to the structure of each unit."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.linalg import lsqr
 
+from ..._classifiers.gaussian.hmm import HMMClassifier
+from ..._classifiers.gaussian.phmm import PHMMClassifier
 from ..._engine.structure import Structure, per_class
-from ..._utils.typing import Floats, Integers
+from ..._utils.typing import Integers
 from ...trellis._topology import Topology
 from ..language._text import SILENCE, Word
-from ..units._acoustic import AcousticModel
 from ..units._inventory import Inventory
+
+UnitEstimator = HMMClassifier | PHMMClassifier
+STRUCTURE_PARAMETERS = ("n_states", "n_mix", "lag")
 
 _PHONE_STATES, _SILENCE_STATES = 3, 3
 _GLIDE_STATES, _STATIONARY_STATES = 1, 2
 _FRAMES_PER_WORD_STATE, _MOST_WORD_STATES = 4, 16
-_FRAMES_PER_PARAMETER, _FEWEST_FRAMES_PER_GAUSSIAN, _MOST_GAUSSIANS = 1.0, 100, 8
 
 
-def unit_structure(estimator: Any, inventory: Inventory) -> Structure:
+def unit_structure(estimator: UnitEstimator, inventory: Inventory) -> Structure:
     """Spell out each per-class parameter for each unit."""
     names = np.fromiter(inventory.names, dtype=object)
     structure = {}
-    for name in estimator._per_class_parameters:
+    for name in filter(vars(estimator).__contains__, STRUCTURE_PARAMETERS):
         value = getattr(estimator, name)
         if isinstance(value, list | tuple | np.ndarray):
             raise ValueError(f"Give {name} as one number, or as a dict keyed by unit.")
@@ -35,7 +37,7 @@ def unit_structure(estimator: Any, inventory: Inventory) -> Structure:
             value = {SILENCE: "auto", **given, **value}
             if missing := [unit for unit in names if unit not in value]:
                 raise ValueError(f"{name} has no entry for the unit {missing[0]!r}.")
-        structure[name] = per_class(name, value, names, **estimator._limits(name))
+        structure[name] = per_class(name, value, names)
         if inventory.has_silence and name != "lag" and not isinstance(value, Mapping):
             # A pause may be shorter than any word, and more varied.
             structure[name][inventory.index[SILENCE]] = "auto"
@@ -43,7 +45,7 @@ def unit_structure(estimator: Any, inventory: Inventory) -> Structure:
 
 
 def unit_topologies(
-    estimator: Any, inventory: Inventory, word_states: Mapping[Word, int]
+    estimator: UnitEstimator, inventory: Inventory, word_states: Mapping[Word, int]
 ) -> list[Topology]:
     """Make each unit's topology, with an exit from its last state as its last arc."""
     topology = estimator.topology
@@ -67,7 +69,7 @@ def unit_topologies(
     return topologies
 
 
-def _auto_n_states(unit: Any, inventory: Inventory, word_states: Mapping[Word, int]) -> int:
+def _auto_n_states(unit: Word, inventory: Inventory, word_states: Mapping[Word, int]) -> int:
     if unit == SILENCE:
         return _SILENCE_STATES
     if inventory.glides:
@@ -75,15 +77,10 @@ def _auto_n_states(unit: Any, inventory: Inventory, word_states: Mapping[Word, i
     return word_states.get(unit, _PHONE_STATES)
 
 
-def mixture_sizes(estimator: Any, acoustic: AcousticModel, n_frames: Floats) -> Integers:
-    """Return each state's number of Gaussians. ``"auto"`` follows how many frames its unit has."""
-    emissions, n_states = acoustic.model.emissions, acoustic.sizes
-    n_parameters = emissions.monomials(2 if emissions.history else 1).size
-    frames_needed = max(_FRAMES_PER_PARAMETER * n_parameters, _FEWEST_FRAMES_PER_GAUSSIAN)
-    affordable = np.clip(n_frames / n_states // frames_needed, 1, _MOST_GAUSSIANS).astype(int)
-    asked = unit_structure(estimator, acoustic.inventory)["n_mix"]
-    sizes = [auto if n == "auto" else n for n, auto in zip(asked, affordable, strict=True)]
-    return np.repeat(sizes, n_states)
+def without_exit(topology: Topology) -> Topology:
+    """Return a unit as a classifier's class, which starts in its first state."""
+    log_start = np.where(np.arange(topology.n_states) == 0, 0.0, -np.inf)
+    return Topology(topology.sources[:-1], topology.targets[:-1], log_start)
 
 
 def auto_word_states(transcripts: list[list[Word]], lengths: Integers) -> dict[Word, int]:

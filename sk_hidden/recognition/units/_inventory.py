@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ..language._lexicon import Lexicon
-from ..language._text import SILENCE, Word
+from ..language._text import SILENCE, Word, composed
 
 Phone = Word  # where the units are words, each word is its own only phone
 ANY = "*"  # the phone before a shared on-glide
@@ -20,6 +20,12 @@ class Inventory:
 
     phones: tuple[Phone, ...]  # with silence, if there is any
     glides: tuple[tuple[Phone, Phone], ...] = ()  # (phone before, phone)
+
+    def __post_init__(self) -> None:
+        # A model file may hold its names in another Unicode form than words are read in.
+        glides = tuple((composed(before), composed(phone)) for before, phone in self.glides)
+        object.__setattr__(self, "phones", tuple(map(composed, self.phones)))
+        object.__setattr__(self, "glides", glides)
 
     @cached_property
     def index(self) -> dict[Phone, int]:
@@ -72,3 +78,15 @@ def pronounce(word: Word, lexicon: Lexicon | None, inventory: Inventory) -> list
         return [(word,)] if word in inventory.index else []
     known = inventory.index.__contains__
     return [phones for phones in lexicon[word] if all(map(known, phones))]
+
+
+def distinct_words(transcripts: list[list[Word]], lexicon: Lexicon | None) -> dict[Word, int]:
+    """Return the first transcript in which each word occurs, if the lexicon has them all."""
+    firsts: dict[Word, int] = {}
+    for index, words in enumerate(transcripts):
+        for word in words:
+            firsts.setdefault(word, index)
+    if lexicon is not None and (missing := [word for word in firsts if word not in lexicon]):
+        named = ", ".join(f"{word!r} (transcript {firsts[word]})" for word in missing[:10])
+        raise ValueError(f"The lexicon lacks {len(missing)} word(s): {named}. Case matters.")
+    return firsts

@@ -102,7 +102,8 @@ def test_without_a_beam_it_equals_exhaustive_search(kind, order):
     for seed in range(10 * order, 10 * order + 4):
         problem = Problem(seed, INVENTORIES[kind], order, n_frames, observed=seed % 2)
         scores = problem.enumerate()
-        words, score = problem.search().finish()
+        lattice = problem.search().finish()
+        words, score = lattice.best_words(), lattice.score
         assert_allclose([score, scores[tuple(words)]], max(scores.values()))
 
 
@@ -111,7 +112,8 @@ def test_pruning_bounds_the_tokens_and_a_wide_beam_loses_nothing():
     words = {f"w{i}": [tuple(rng.choice(["x", "y"], 6))] for i in range(40)}
     problem = Problem(0, PHONES, 3, 200, words=words)
     full, wide = problem.search(), problem.search(beam=25.0)
-    assert wide.finish() == full.finish()
+    assert wide.finish().best_words() == full.finish().best_words()
+    assert wide.finish().score == full.finish().score
     assert len(wide.frontier.tokens) < len(full.frontier.tokens)
     assert len(problem.search(max_active=10).frontier.tokens) <= 10
 
@@ -123,5 +125,5 @@ def test_a_long_stream_keeps_its_words_but_not_its_dead_ends():
     states = [state for unit in units for state in problem.units[unit]]
     problem.emissions = 50.0 * np.eye(problem.emissions.shape[1])[states]
     search = problem.search(block=500)
-    assert search.finish()[0] == said
+    assert search.finish().best_words() == said
     assert len(search.frontier.traces) < 5 * len(said)

@@ -1,7 +1,10 @@
 """Word error rate."""
 
-from .._utils.extras import require
-from .language._text import Transcripts, Word, read_utterances
+import numpy as np
+
+from ..._utils.extras import require
+from ..._utils.typing import Integers
+from ..language._text import Transcripts, Word, read_utterances
 
 
 def word_error_rate(y_true: Transcripts, y_pred: Transcripts) -> float:
@@ -32,10 +35,17 @@ def word_error_rate(y_true: Transcripts, y_pred: Transcripts) -> float:
         raise ValueError(f"There are {len(said)} transcripts for {len(heard)} utterances.")
     if not any(said):
         raise ValueError("The transcripts have no words, so there is no rate.")
+    return float(count_word_errors(said, heard).sum() / sum(map(len, said)))
+
+
+def count_word_errors(said: list[list[Word]], heard: list[list[Word]]) -> Integers:
+    """Return each utterance's substitutions, deletions and insertions together."""
     codes: dict[Word, str] = {}
 
     def spell(words: list[Word]) -> str:
         # jiwer reads text, but a label may be a number or hold a space.
         return " ".join(codes.setdefault(word, str(len(codes))) for word in words)
 
-    return float(require("jiwer", "speech").wer(list(map(spell, said)), list(map(spell, heard))))
+    jiwer = require("jiwer", "speech")
+    found = (jiwer.process_words(*map(spell, pair)) for pair in zip(said, heard, strict=True))
+    return np.array([own.substitutions + own.deletions + own.insertions for own in found])

@@ -1,0 +1,1 @@
+"""Choosing a structure for each unit, by the mistakes that the decoder makes on new speakers."""
