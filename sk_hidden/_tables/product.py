@@ -144,9 +144,12 @@ schema.Schema("factor", Factor, {"features": schema.integers("n_features"), "tab
 schema.Schema(
     "product-emissions",
     ProductEmissions,
-    {"factors": schema.list_of(schema.record(Factor).apart("n_features", "n_codes"))},
+    {"factors": schema.list_of(schema.record(Factor).apart("n_features", "n_symbols"))},
     role="table",
-    sizes=lambda table: {"n_features": len(_all_features(table))},
+    sizes=lambda table: {
+        "n_features": len(_all_features(table)),
+        "n_symbols": sum(getattr(factor, "n_symbols", 0) for factor in table.tables),
+    },
     checks={
         "each feature has one factor": lambda table: (
             np.sort(_all_features(table)) == np.arange(len(_all_features(table)))

@@ -56,6 +56,12 @@ def classifier(name, **parameters):
     return getattr(sk_hidden, name)(**QUICK, **parameters).fit(X, y), X[:3]
 
 
+def mixed_columns():
+    X, y = labelled_tables()
+    X = [x.assign(side=np.where(x.speed > 0, "left", "右"), taps=x.speed.abs().round()) for x in X]
+    return PHMMClassifier(**QUICK, emissions={"taps": "poisson"}).fit(X, y), X[:3]
+
+
 def pipeline():
     X, y = labelled_tables()
     X[0].iloc[3, 0] = np.nan
@@ -125,6 +131,7 @@ KINDS = {
         lag={"circle": 1, "swipe": 2, "点": 3},
         transitions="observed",
     ),
+    "mixed_columns": mixed_columns,
     "pipeline": pipeline,
     "audio_pipeline": audio_pipeline,
     "search": search,

@@ -76,6 +76,10 @@ class CategoricalEmissions:
         return int(self.lags.max())
 
     @property
+    def n_symbols(self) -> int:
+        return len(self.log_base) - 1
+
+    @property
     def pseudo_count(self) -> float:
         return pseudo_count_for(self.strength)
 
@@ -178,14 +182,18 @@ Schema(
     CategoricalEmissions,
     {
         "blocks": list_of(record(Block).apart("n_grams", "n_contexts", "n_states")),
-        "log_base": floats("n_codes"),
+        "log_base": floats(None),
         "strength": number,
     },
     role="table",
-    sizes=lambda table: {"n_states": table.first_state[-1], "n_features": 1},
+    sizes=lambda table: {
+        "n_states": table.first_state[-1],
+        "n_features": 1,
+        "n_symbols": table.n_symbols,
+    },
     checks={
         "every symbol is in range": lambda table: all(
-            block.grams.trie.symbols.max() < len(table.log_base) - 1 for block in table.blocks
+            block.grams.trie.symbols.max() < table.n_symbols for block in table.blocks
         )
     },
 )
