@@ -42,7 +42,8 @@ _PARAMETERS = {
     "max_iter": """int, default={}
     The most passes over the data, once the model has its full size.""",
     "tol": """float, default={}
-    Training stops when a pass gains less than this for each frame. Zero makes every pass.""",
+    Training stops when a pass gains less than this for each frame. Each parameter of new Gaussian
+    states counts as ten more frames, since smaller gains only fit noise. Zero makes every pass.""",
     "warm_start": """bool, default={}
     Carry on from the fitted model, whose structure and scaling are kept. Known classes in ``y``
     are trained further, new ones are added, and absent ones are left as they are.""",

@@ -164,9 +164,3 @@ def expect(
     shapes = {name: sums.shape for name, sums in model.empty_statistics().items()}
     shares = workers.fold(_accumulate_share, tasks(), partial(_merge, shapes))
     return _add_up(shares, shapes, n_groups)
-
-
-def frames_per_group(workers: Workers) -> Floats:
-    """Return each group's weighted number of frames."""
-    frames = [batch.weights @ batch.sequences.lengths for batch in workers.batches]
-    return np.bincount([batch.group for batch in workers.batches], frames).astype(float)

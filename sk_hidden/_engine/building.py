@@ -73,7 +73,8 @@ class Blueprint(NamedTuple):
         second = SecondStart.of(data, self.topologies, models.model.emissions.embed)
         with models.workers(data, schedule.n_jobs) as workers:
             grown = grow(_learnable(models), workers, n_mix, guide, schedule.verbose, second)
-            return _outcome(models, *train(grown, workers, schedule, _patience(models)))
+            sizes = _n_gaussian_parameters(grown.emissions, models.first_state)
+            return _outcome(models, *train(grown, workers, schedule, _patience(models), sizes))
 
 
 def retrain(
@@ -104,6 +105,14 @@ def as_gaussian(models: GenerativeModels) -> ClassModels[GaussianEmissions]:
     """Narrow the type of models that are known to hold nothing but Gaussians."""
     assert isinstance(models.model.emissions, GaussianEmissions)
     return cast(ClassModels[GaussianEmissions], models)
+
+
+def _n_gaussian_parameters(emissions: EmissionTable, first_state: Integers) -> Floats | float:
+    """Count each class's, if its states are Gaussian. Other families have too few or too sparse."""
+    if not isinstance(emissions, GaussianEmissions):
+        return 0.0
+    size = emissions.monomials(2 if emissions.history else 1).size
+    return np.diff(emissions.first_component[first_state]) * float(size)
 
 
 def _patience(models: GenerativeModels) -> Integers:

@@ -13,7 +13,7 @@ from .._tables.protocol import TrainableTable
 from .._utils.ragged import by_class
 from .._utils.typing import Booleans, Floats, Integers
 from ..trellis._topology import Topology
-from .accumulator import Expectation, expect, frames_per_group
+from .accumulator import Expectation, expect
 from .model import Model
 from .segmentation import Embedding, FirstSegmentation, centroids_of
 from .workers import Workers
@@ -65,7 +65,7 @@ class SecondStart(NamedTuple):
                 found = expect(model.update(found.statistics), workers, self.is_tried)
             ends.append(found)
         lead = ends[1].scores - ends[0].scores
-        wins = lead > _LEAST_LEAD * frames_per_group(workers)
+        wins = lead > _LEAST_LEAD * workers.frames_per_group
         better = first.choose(wins, ends[1].statistics, ends[0].statistics)
         return first.choose(self.is_tried, better, first.statistics)
 

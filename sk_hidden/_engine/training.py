@@ -8,11 +8,12 @@ import numpy as np
 
 from .._utils.progress import progress
 from .._utils.typing import Floats, Integers
-from .accumulator import expect, frames_per_group
+from .accumulator import expect
 from .model import Model, TableT, TrainableT
 from .workers import Workers
 
 _STRICTNESS = 10.0
+_FRAMES_PER_PARAMETER = 10.0  # cross-validated: see docs/benchmarks/speed.rst
 _SLOWEST_DECAY = 0.9  # of the gains from one pass to the next
 
 
@@ -32,17 +33,24 @@ class Trained(NamedTuple, Generic[TableT]):
 
 
 def train(
-    model: Model[TrainableT], workers: Workers, schedule: Schedule, patience: Integers | int = 0
+    model: Model[TrainableT],
+    workers: Workers,
+    schedule: Schedule,
+    patience: Integers | int = 0,
+    n_parameters: Floats | float = 0.0,
 ) -> Trained[TrainableT]:
     """Re-estimate until no group gains ``tol`` a frame.
 
     Small gains may be a plateau. So while they are growing, and for its first ``patience`` passes,
     a group stops only when all that it stands to gain is under a tenth of ``tol``.
 
+    Each of a group's ``n_parameters`` gains half a nat from noise alone. Passes that gain a small
+    part of that do nothing for new data, so for ``tol``, a parameter counts as several frames.
+
     A conditional score need not climb under this update, so a group whose score has fallen
     ends with the best parameters that it had.
     """
-    n_frames = frames_per_group(workers)
+    n_frames = workers.frames_per_group
     active = n_frames > 0
     scores, best_scores = np.full((2, len(active)), -np.inf)
     gains, loss_curve = np.full(len(active), np.inf), []
@@ -62,7 +70,8 @@ def train(
         if schedule.tol > 0:
             is_patient = (iteration < patience) | (gains > earlier_gains)
             hopes = np.where(is_patient, _STRICTNESS * _still_to_gain(gains, earlier_gains), gains)
-            active = active & (hopes >= schedule.tol * n_frames)
+            sizes = n_frames + (iteration >= patience) * _FRAMES_PER_PARAMETER * n_parameters
+            active = active & (hopes >= schedule.tol * sizes)
         if iteration + 1 == schedule.max_iter or not active.any():
             model = model.update(first.choose(scores < best_scores, best, latest))
             break

@@ -122,10 +122,14 @@ def _fill_tile(chunk: Chunk, frames: Integers, lags: Integers, square: Floats, t
 
 
 @inner_loop
+def _at(entries: Array, place: int) -> float:
+    return entries[np.uint64(place)]  # unsigned, which spares a test for a negative index
+
+
+@inner_loop
 def _less_squares(
     density: Vector,
-    whiteners: Array,
-    component: int,
+    entries: Array,
     place: int,
     tile: Array,
     past: int,
@@ -138,65 +142,60 @@ def _less_squares(
     They read ``n_past`` rows of the tile from ``past`` on, and a triangle from ``own`` on.
     Two go at a time, which halves the loads from the tile.
     """
-    entries = whiteners[np.uint64(component)]
     if width & 1:
-        value = spread_tile(entries[np.uint64(place)])
+        value = spread_tile(_at(entries, place))
         for column in range(n_past):
-            value += load_tile(tile, past + column, 0) * entries[np.uint64(place + 1 + column)]
-        value += load_tile(tile, own, 0) * entries[np.uint64(place + 1 + n_past)]
+            value += load_tile(tile, past + column, 0) * _at(entries, place + 1 + column)
+        value += load_tile(tile, own, 0) * _at(entries, place + 1 + n_past)
         density -= value * value
         place += n_past + 2
     for row in range(width & 1, width, 2):
         length = n_past + row + 2
-        upper = spread_tile(entries[np.uint64(place)])
-        lower = spread_tile(entries[np.uint64(place + length)])
+        upper = spread_tile(_at(entries, place))
+        lower = spread_tile(_at(entries, place + length))
         for column in range(length - 1):
             values = load_tile(tile, column + (past if column < n_past else own - n_past), 0)
-            upper += values * entries[np.uint64(place + 1 + column)]
-            lower += values * entries[np.uint64(place + length + 1 + column)]
-        lower += load_tile(tile, own + row + 1, 0) * entries[np.uint64(place + 2 * length)]
+            upper += values * _at(entries, place + 1 + column)
+            lower += values * _at(entries, place + length + 1 + column)
+        lower += load_tile(tile, own + row + 1, 0) * _at(entries, place + 2 * length)
         density = density - upper * upper - lower * lower
         place += 2 * length + 1
     return density
 
 
 @inner_loop
-def _log_densities(
-    mixtures: Whitened, mixture: int, tile: Array, densities: Array, width: int, n_lags: int
-) -> int:
-    """Write each component's log density in an even row, and its past's in the odd row after."""
-    whiteners, constants = mixtures.whiteners, mixtures.constants
-    first, size = mixtures.first_component[mixture], n_lags * width
-    n_components = mixtures.first_component[mixture + 1] - first
-    n_features = len(tile) >> 1 if n_lags == 2 else len(tile)
-    for index in range(n_components):
-        component = first + index
-        density = spread_tile(constants[np.uint64(component), 0])
-        for lag in range(n_lags):
-            n_past = lag * width
-            place, block = n_past * (n_past + 3) >> 1, 0
-            if lag:
-                store(densities, 2 * index + 1, 0, density)
-                density += constants[np.uint64(component), 1]
-            while block < n_features:
-                own = lag * n_features + block
-                density = _less_squares(
-                    density, whiteners, component, place, tile, block, n_past, own, width
-                )
-                place, block = place + (size * (size + 3) >> 1), block + width
-        store(densities, 2 * index, 0, density)
-    return int(n_components)
-
-
-@inner_loop
 def _evaluate(mixtures: Whitened, mixture: int, tile: Array, densities: Array) -> int:
-    """Run ``_log_densities``, with its loops unrolled where they are shortest."""
-    width, n_lags = mixtures.width, len(mixtures.lags)
-    if width == 1 and n_lags == 1:
-        return _log_densities(mixtures, mixture, tile, densities, 1, 1)
-    if width == 1:
-        return _log_densities(mixtures, mixture, tile, densities, 1, 2)
-    return _log_densities(mixtures, mixture, tile, densities, width, n_lags)
+    """Write each component's log density in an even row, and its past's in the odd row after."""
+    width, has_past = mixtures.width, len(mixtures.lags) == 2
+    n_features, size = (len(tile) >> 1, 2 * width) if has_past else (len(tile), width)
+    first, stop = mixtures.first_component[mixture], mixtures.first_component[mixture + 1]
+    for component in range(np.uint64(first), np.uint64(stop)):
+        entries, row = mixtures.whiteners[component], 2 * (np.intp(component) - first)
+        earlier = spread_tile(mixtures.constants[component, 0])  # the density of the first frame
+        later = spread_tile(mixtures.constants[component, 1])  # and of a second, given the first
+        place = block = 0
+        if size == 1:  # the commonest and the smallest blocks, which loops would slow down
+            for feature in range(np.uint64(n_features)):
+                value = load_tile(tile, feature, 0) * _at(entries, place + 1) + _at(entries, place)
+                earlier, place = earlier - value * value, place + 2
+        elif width == 1:
+            for feature in range(np.uint64(n_features)):
+                past, present = load_tile(tile, feature, 0), load_tile(tile, n_features + block, 0)
+                value = past * _at(entries, place + 1) + _at(entries, place)
+                earlier -= value * value
+                value = past * _at(entries, place + 3) + _at(entries, place + 2)
+                value += present * _at(entries, place + 4)
+                later, place, block = later - value * value, place + 5, block + 1
+        else:
+            while block < n_features:
+                earlier = _less_squares(earlier, entries, place, tile, block, 0, block, width)
+                if has_past:
+                    rest, own = place + (width * (width + 3) >> 1), n_features + block
+                    later = _less_squares(later, entries, rest, tile, block, width, own, width)
+                place, block = place + (size * (size + 3) >> 1), block + width
+        store(densities, row, 0, earlier + later)
+        store(densities, row + 1, 0, earlier)
+    return int(stop - first)
 
 
 @inner_loop

@@ -60,7 +60,8 @@ def test_scores_and_sums_equal_the_plain_formulas(n_blocks, width, n_frames, is_
     densities, past_weight = case.densities(), -0.7 * (n_frames - 1)
     expected = pooled(densities) + past_weight * pooled(case.densities(slice(width)))
     scores = case.scores(mixtures, case.frames, past_weight)
-    assert_allclose(scores, expected, rtol=1e-4 if is_rounded else 1e-12)
+    tolerance = 2e-5 if is_rounded else 1e-12
+    assert_allclose(scores, expected, rtol=tolerance, atol=tolerance)
 
     shares = np.hstack([softmax(own, axis=1) for own in densities])
     weights = case.posteriors[case.frames].repeat(SIZES, axis=1) * shares
