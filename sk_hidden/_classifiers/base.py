@@ -226,7 +226,7 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _candidates(self, data: TrainingSet) -> Iterator[Candidate]:
         """Yield the shapes to try, the likeliest first."""
         places = np.arange(data.n_classes)
-        for survey, handicap in orders_to_try(self.topology, data):
+        for survey, handicap in orders_to_try(self.topology, data, bool(self.warm_start)):
             yield self._shape(data._replace(survey=survey), places)._replace(handicap=handicap)
 
     def _shape(self, data: TrainingSet, places: Integers) -> Candidate:

@@ -18,7 +18,9 @@ _MARGINS_SEEN = (0.1, 30.0)  # for a frame
 _KNEE = 4.0  # in log odds
 _OFFSET_SPREAD = 1.0  # in log odds: how far a class's scores are expected to be off
 _SCARCITY_SPREAD = 2.0  # the same for a bias that grows as a class has fewer sequences
-_RAISING_SCALE = 4.0  # how much more evidence it takes to raise the scale than to lower it
+# Perfect held-out scores say little about how high the scale is, but useless ones must bring it
+# to nothing. So the prior on its logarithm is narrower above than below.
+_PRECISION_ABOVE, _PRECISION_BELOW = 4.0, 0.25
 _MOST_STEPS = 20
 
 
@@ -74,7 +76,7 @@ class Calibration(NamedTuple):
 
     scale: float = 1.0
     longest: int | None = None  # of the sequences that it was fitted on
-    precision: float = 1.0  # of what is known about the scale's logarithm
+    precision: float = 0.0  # of what earlier trials have shown about the scale's logarithm
     familiar: Familiar | None = None
 
     def apply(self, scores: Floats, lengths: Integers) -> Floats:
@@ -123,7 +125,7 @@ class Calibration(NamedTuple):
             by_offset = np.zeros(len(offsets))
             loss, by_step = _log_loss(*trial, rates * np.exp(step), offsets, log_shares, by_offset)
             stiffness = np.ones(len(point))
-            stiffness[0] = prior.precision * (_RAISING_SCALE if step > 0 else 1.0)
+            stiffness[0] = prior.precision + (_PRECISION_ABOVE if step > 0 else _PRECISION_BELOW)
             slopes = np.concatenate([[by_step, by_offset @ scarcity], by_offset * spreads])
             return loss + float(stiffness @ point**2) / 2, slopes + stiffness * point
 
@@ -131,7 +133,10 @@ class Calibration(NamedTuple):
         found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
         point, nudge = found.x, np.eye(1, len(start))[0] / 2
         curvature = objective(point + nudge)[1][0] - objective(point - nudge)[1][0]
-        scale, precision = prior.scale * float(np.exp(point[0])), max(1.0, float(curvature))
+        scale, precision = (
+            prior.scale * float(np.exp(point[0])),
+            max(0.0, float(curvature) - (_PRECISION_ABOVE + _PRECISION_BELOW) / 2),
+        )
         fitted = prior._replace(scale=scale, precision=precision)
         return fitted, point[1] * scarcity + point[2:] * spreads
 

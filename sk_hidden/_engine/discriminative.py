@@ -1,7 +1,8 @@
 """``criterion="wlrm"``: moving the Gaussians' means up the weighted likelihood ratio.
 
-Scores are divided by a temperature of ``a / 2`` and given their log priors. In those units
-eq. 3 is ``tanh(d / 2)``, and the best rival is softened to a log-sum so that it has a gradient.
+The margins are those of held-out scores, since on a small set training makes almost no errors.
+They are divided by a temperature of ``a / 2`` and given their log priors. In those units eq. 3 is
+``tanh(d / 2)``, and the best rival is softened to a log-sum so that it has a gradient.
 """
 
 from __future__ import annotations
@@ -21,10 +22,12 @@ from .held_out import HeldOut
 from .mean_shifts import AlignedSums, MeanShifts
 from .wlrm import follow_priors, margins_of, resolve_saturation
 
-_STIFFNESS = 0.2  # the cost of a shift, in sequences that each lose what it takes from their class
+# The first three were chosen by cross-validation on the training parts of 20 data sets.
+_LENIENCE = 2.0  # in logits
+_STIFFNESS = 0.05  # the cost of a shift, in sequences that each lose what it takes from their own
+_MAX_STEPS = 12
 _BEAM = 6.0  # a rival further than this from deciding a sequence keeps its score
 _MAX_SUMS = 2**24
-_MAX_STEPS = 25
 
 
 def refine(
@@ -34,6 +37,9 @@ def refine(
     emissions = models.model.emissions
     sequences, labels = data.sequences[held_out.rows], held_out.labels
     logits, weights, temperature = logits_of(held_out, data, priors)
+    # With many means for each sequence, close calls would be memorised. So only errors pull hard.
+    freedom = emissions.means.size / (emissions.means.size + weights.sum())
+    logits[np.arange(len(labels)), labels] += _LENIENCE * freedom
 
     quadratics = MeanShifts.of(emissions)
     n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian
@@ -81,14 +87,14 @@ def _reach(models: ClassModels, length: float, temperature: float) -> Floats:
 class Competitors(NamedTuple):
     """The sequences that could be decided otherwise, and the rivals entered for each.
 
-    Competitors are sorted by their true class, and entries by their rival.
+    Sequences are sorted by their true class, and entries by their rival.
     """
 
-    rows: Integers  # (n_contests,): the sequence's row in the table of logits
+    rows: Integers  # (n_sequences,): the sequence's row in the table of logits
     weights: Floats
     own_logits: Floats
     outsiders: Floats  # the log-sum of the logits of the rivals that aren't entered
-    entered: Integers  # (n_entries,): the contest of each entry
+    entered: Integers  # (n_entries,): the sequence that each rival is entered for
     rivals: Integers
     rival_logits: Floats
 

@@ -139,7 +139,7 @@ class CrossValidation(Generic[TableT]):
         A sequence helped to decide which states and components the other sequences' frames went
         to, and subtraction leaves that mark.
         """
-        rows, labels, scores, bounds, _ = held_out
+        rows, labels, scores, bounds, *_ = held_out
         is_held = self.data.folds == self.data.folds[rows[0]]
         honest, is_checked = self._score([self._retrained(is_held)], bounds), is_held[rows]
         lengths, weights = self.data.sequences.lengths[rows], self.data.weights[rows]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._data.copies import NO_FOLD
 from .._data.survey import Survey, TrainingSet
 from .._tables.protocol import Size
 from .._tables.sizes import or_auto
@@ -23,7 +24,7 @@ _FEWEST_FRAMES_PER_STATE = 5
 # Values of the survey's order, from cross-validation on 39 data sets: see docs/defaults.rst.
 _LEAST_ORDER_OF_A_CHAIN = 0.01
 _DECISIVE_ORDER = 0.1
-_ORDER_OF_A_LONE_CHAIN = 0.2
+_SLOWNESS_OF_A_CHAIN = 0.15
 _HANDICAP = 0.5  # in standard errors
 
 
@@ -97,18 +98,20 @@ def topology_name(topology: ArrayLike, survey: Survey) -> str:
     return topology
 
 
-def orders_to_try(topology: ArrayLike, data: TrainingSet) -> list[tuple[Survey, float]]:
+def orders_to_try(
+    topology: ArrayLike, data: TrainingSet, awaits_classes: bool = False
+) -> list[tuple[Survey, float]]:
     """Return surveys that assume a chain or none, and the handicap of each.
 
-    Where the measure of order isn't decisive, held-out scores must choose.
+    Where the measure of order isn't decisive, held-out scores must choose. They need two classes
+    with two sequences, and without those the choice rests on how slowly a sequence varies.
     """
     survey = data.survey
     if not (isinstance(topology, str) and topology == "auto") or survey.median_length < 4:
         return [(survey, 0.0)]
     ordered, unordered = survey._replace(order=1.0), survey._replace(order=0.0)
-    if len(data.labels) == data.n_classes:
-        # The order is then the share of a lone sequence's variance that is slow.
-        return [(ordered if survey.order >= _ORDER_OF_A_LONE_CHAIN else unordered, 0.0)]
+    if (data.folds == NO_FOLD).all() or (awaits_classes and data.n_classes == 1):
+        return [(ordered if data.slowness() >= _SLOWNESS_OF_A_CHAIN else unordered, 0.0)]
     # The measure takes a symbol's code for a quantity, and so may miss its order or invent one.
     has_symbols = any(column.kind == "symbol" for column in data.columns)
     if (survey.order >= _DECISIVE_ORDER and not has_symbols) or data.n_classes == 1:

@@ -73,6 +73,11 @@ class TrainingSet(NamedTuple):
     def n_classes(self) -> int:
         return int(self.labels.max()) + 1
 
+    def slowness(self) -> float:
+        """Return the share of a sequence's variance that lies in its own course in time."""
+        sequences, each_alone = self.sequences[self.sample], np.arange(len(self.sample))
+        return measure_order(sequences, each_alone, np.ones(len(sequences)), self.survey.scaling)
+
     def subset(self, kept: Booleans) -> TrainingSet:
         """Keep these sequences, and the survey of them all."""
         sample = (kept.cumsum() - 1)[self.sample[kept[self.sample]]]

@@ -24,7 +24,7 @@ Schema(
     {
         "scale": number,
         "longest": integer.or_none(),
-        "precision": number.default(1.0),
+        "precision": number.default(0.0),
         "familiar": record(Familiar).or_none().default(None),
     },
 )
