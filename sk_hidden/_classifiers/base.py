@@ -21,7 +21,7 @@ from .._data.survey import Survey, TrainingSet
 from .._data.validation import check_labels
 from .._engine.building import Outcome
 from .._engine.class_models import ClassModels
-from .._engine.held_out import CrossValidation, HeldOut, evenly_thinned
+from .._engine.held_out import CrossValidation, HeldOut, evenly_thinned, if_too_small_to_memorise
 from .._engine.model import TableT
 from .._engine.structure import (
     Structure,
@@ -172,6 +172,9 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
             models = assessment.adjust(outcome.models)
             if self._refines() and 1 < len(given.classes) == len(self.classes_):
                 models = self._refine(models, data, assessment.held_out)
+                if seen := if_too_small_to_memorise(models, data, self.n_jobs):
+                    assessment = self._assess(seen, data)
+                    models = assessment.adjust(models)
             self._models, self._calibration = models, assessment.calibration
             self._length_model = assessment.length_model
             self.loss_curve_, self.converged_ = outcome.loss_curve, outcome.converged

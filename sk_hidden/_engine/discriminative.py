@@ -54,6 +54,7 @@ def refine(
         quadratics,
         _reach(models, data.survey.median_length, temperature),
         temperature,
+        1 - freedom,
     )
     start, options = np.zeros(emissions.means.size), {"maxiter": _MAX_STEPS, "ftol": 1e-4}
     steps = minimize(objective.loss, start, jac=True, method="L-BFGS-B", options=options).x
@@ -140,7 +141,8 @@ class Objective(NamedTuple):
     """The weighted likelihood ratio less the cost of moving, as a function of a flat vector.
 
     With its alignment held still, a class loses score by any large move. The true class is
-    charged for that. A rival is not, as it would find another alignment: it follows the tangent.
+    charged for that. A rival would find another alignment, and with many Gaussians a good one, so
+    it is charged only the share ``rival_curvature``.
     """
 
     competitors: Competitors
@@ -149,6 +151,7 @@ class Objective(NamedTuple):
     quadratics: MeanShifts
     reach: Floats  # (n_gaussians, n_blocks, size, size)
     temperature: float
+    rival_curvature: float
 
     def shifts(self, steps: Floats) -> Floats:
         return multiply(self.reach, steps.reshape(*self.quadratics.means.shape, 1))[..., 0]
@@ -157,12 +160,13 @@ class Objective(NamedTuple):
         """Return the negated objective and its gradient."""
         shifts, quadratics = self.shifts(steps), self.quadratics
         exact = quadratics.coefficients(shifts)
-        tangent = quadratics.coefficients(shifts, tangent=True)
+        lenient = quadratics.coefficients(shifts, self.rival_curvature)
         value, own_slopes, rival_slopes = self.competitors.judge(
             self.own_sums.gains(exact) / self.temperature,
-            self.rival_sums.gains(tangent) / self.temperature,
+            self.rival_sums.gains(lenient) / self.temperature,
         )
         by_shift = quadratics.gradient(shifts, self.own_sums.total(own_slopes, exact.shape))
-        by_shift += quadratics.gradient(0.0, self.rival_sums.total(rival_slopes, exact.shape))
+        rival_total = self.rival_sums.total(rival_slopes, exact.shape)
+        by_shift += quadratics.gradient(self.rival_curvature * shifts, rival_total)
         by_step = multiply(self.reach.mT, by_shift[..., None]).ravel() / self.temperature
         return float(steps @ steps / 2 - value), steps - by_step

@@ -155,6 +155,17 @@ class CrossValidation(Generic[TableT]):
         return held_out._replace(scores=scores - is_true * lengths[:, None] * optimism)
 
 
+def if_too_small_to_memorise(
+    models: Models, data: TrainingSet, n_jobs: int | None
+) -> HeldOut | None:
+    """Return training scores, if with a sequence for each parameter they are as good as unseen."""
+    n_parameters = cast(TrainableTable, models.model.emissions).empty_statistics().size
+    if models.bounds is None or n_parameters > data.weights.sum():
+        return None
+    scores = replace(models, offsets=None).scores(data.sequences[data.sample], n_jobs)
+    return HeldOut(data.sample, data.labels[data.sample], scores.comparable, models.bounds)
+
+
 def _fit_bounds(models: Models, data: TrainingSet, rows: Integers) -> Bounds:
     """Score a stretch of each sequence, as a model scores new frames lower than its own."""
     sequences = data.sequences[rows]

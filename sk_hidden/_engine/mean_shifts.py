@@ -49,13 +49,13 @@ class MeanShifts(NamedTuple):
     def sums_per_gaussian(self) -> int:
         return int(self.precisions.shape[1] * (1 + self.means[0].size))
 
-    def coefficients(self, shifts: Floats, tangent: bool = False) -> Floats:
+    def coefficients(self, shifts: Floats, curvature: float = 1.0) -> Floats:
         """Return what to multiply a sequence's sums by, for the change in its score.
 
-        With ``tangent``, that is the change to first order.
+        With no ``curvature``, that is the change to first order.
         """
         linear = multiply(self.precisions, shifts[:, None, ..., None])[..., 0]
-        midpoints = self.means if tangent else self.means + shifts / 2
+        midpoints = self.means + curvature * shifts / 2
         constant = -np.einsum("gkbi,gbi->gk", linear, midpoints)
         return np.dstack([constant, linear.reshape(*constant.shape, -1)])
 
