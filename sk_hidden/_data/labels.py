@@ -1,6 +1,7 @@
 """Class labels, from whatever container holds them."""
 
 import warnings
+from numbers import Real
 
 import numpy as np
 from scipy.sparse import issparse
@@ -24,6 +25,8 @@ def check_labels(y: object) -> Array:
         _check_entries(labels.ravel())
     if isinstance(y, list | tuple):
         labels = np.asarray(y)
+    elif labels.dtype == object and all(isinstance(label, Real) for label in labels.flat):
+        labels = np.array(labels.tolist())  # scikit-learn takes objects only if they are text
     if labels.ndim > 1 and labels.shape[1:] != (1,):
         raise ValueError(
             "y should be a 1d array with one label for each sequence, but its shape is "
@@ -36,7 +39,7 @@ def check_labels(y: object) -> Array:
         try:
             check_classification_targets(labels)
         except TypeError as error:
-            raise ValueError("y has labels of mixed types.") from error
+            raise ValueError("y must hold only text, or only numbers.") from error
     return labels
 
 
@@ -46,11 +49,16 @@ def is_missing(value: object) -> bool:
     return value is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
 
 
+def _is_one_label(row: object) -> bool:
+    cells = np.array(row, dtype=object)
+    return cells.shape in [(), (1,)] and np.isscalar(cells.item())
+
+
 def _check_entries(labels: Array) -> None:
     entries = labels.tolist()
     is_nested = [hasattr(entry, "__len__") and not np.isscalar(entry) for entry in entries]
     if any(is_nested):
-        if all(is_nested) and all(np.shape(entry) in [(), (1,)] for entry in entries):
+        if all(is_nested) and all(map(_is_one_label, entries)):
             return  # a column vector
         raise ValueError(
             f"y must have one label for each sequence, but entry {is_nested.index(True)} is a "

@@ -1,5 +1,6 @@
 """Finding the sequences in the containers that users bring. Nothing else knows those."""
 
+from collections import UserList, deque
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -18,6 +19,10 @@ Rows = Literal["frames", "series"] | None
 # scikit-learn's checks pass tables up to this wide as lists of lists. Longer lists are series,
 # so that a fold whose lists happen to be equally long is read as the other folds are.
 _WIDEST_NESTED_TABLE = 4
+_SINGLE_SERIES = (
+    "X is one list of numbers, and not a list of sequences. If it is one sequence, wrap it in a "
+    "list: [X]. If it is several end to end, pass split_sequences(X, lengths)."
+)
 _SYMBOL_ADVICE = (
     "For symbols, fit a PHMMClassifier or an HMMClassifier, which take them as they are."
 )
@@ -37,11 +42,11 @@ def find_layout(X: SequencesLike, fitted_rows: Rows, *, reset: bool, univariate:
         return Layout(X)
     if issparse(X):
         return Layout(X, rows="frames")  # for scikit-learn to refuse
-    if isinstance(X, list | tuple):
-        return _list_layout(X, reset, expects_series=univariate and fitted_rows != "frames")
-    names, array = column_names(X), np.asarray(_unmasked(X))
-    if array.ndim == 0:
-        raise ValueError(f"X must be a list of sequences, not {type(X).__name__}.")
+    if isinstance(X, list | tuple | deque | UserList):
+        return _list_layout(list(X), reset, expects_series=univariate and fitted_rows != "frames")
+    names, array = column_names(X), _whole_array(X)
+    if reset and array.ndim == 1 and array.dtype.kind in "fiub":
+        raise ValueError(_SINGLE_SERIES)
     # A polars column of fixed-size arrays has one dimension, and NumPy gives it two.
     is_column = len(getattr(X, "shape", ())) == 1 and array.ndim > 1
     if array.ndim >= 3 or is_column or (array.ndim == 1 and array.dtype.kind in "OUS"):
@@ -54,11 +59,28 @@ def find_layout(X: SequencesLike, fitted_rows: Rows, *, reset: bool, univariate:
     return Layout(_unmasked(X), names, "frames")
 
 
+def _whole_array(X: SequencesLike) -> Array:
+    message = f"X must be a list of sequences, not {type(X).__name__}."
+    if hasattr(X, "ngroups"):
+        raise ValueError(f"{message} For a long table, use sk_hidden.datasets.from_dataframe.")
+    try:
+        array = np.asarray(_unmasked(X))
+    except ValueError as error:  # a ragged container of some other library
+        raise ValueError(f"{message} Pass list(X).") from error
+    if array.ndim == 0:
+        raise ValueError(message)
+    if array.size == 0 and column_names(X) is not None:
+        raise ValueError(f"X holds no sequences: it is a table of shape {array.shape}.")
+    return array
+
+
 def _list_layout(X: SequencesLike, reset: bool, expects_series: bool) -> Layout:
-    if X and isinstance(X[0], int | float | np.number):
+    if X and all(isinstance(item, int | float | np.number) for item in X):
+        if reset:
+            raise ValueError(_SINGLE_SERIES)
         return Layout(X, rows="frames")
     is_flat = all(isinstance(row, list | tuple) and row and np.isscalar(row[0]) for row in X)
-    if not is_flat or len(set(map(len, X))) != 1:
+    if not is_flat or len(set(map(len, X))) != 1 or any(map(np.ndim, X[0])):
         return Layout(X, shared_names(X))
     width = len(X[0])
     is_series = width > _WIDEST_NESTED_TABLE if reset else expects_series and width > 1
@@ -120,7 +142,9 @@ def _as_array(item: SequencesLike, index: int) -> Array:
         if frames.dtype == object and frames.ndim == 1 and len(frames) and np.ndim(frames[0]):
             frames = np.array(frames.tolist())
     except ValueError as error:
-        raise ValueError(f"Sequence {index} has frames of different widths.") from error
+        raise ValueError(
+            f"Sequence {index} has frames of different widths, or is a pair such as (key, frames)."
+        ) from error
     return frames
 
 

@@ -1,7 +1,7 @@
 """What a transformer of sequences returns."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Self
+from typing import Self, SupportsIndex
 
 import numpy as np
 from sklearn import get_config
@@ -30,8 +30,18 @@ class SequenceList(list[SequencesLike]):
             return _side_by_side(args[0])
         return function._implementation(*args, **kwargs)  # type: ignore[attr-defined]
 
+    def __mul__(self, factor: SupportsIndex | float) -> "SequenceList":
+        """Scale by one of a union's ``transformer_weights``. An integer repeats, as for a list."""
+        if isinstance(factor, SupportsIndex):
+            return SequenceList(super().__mul__(factor))
+        return SequenceList(factor * frames for frames in self)
+
 
 def _side_by_side(branches: Sequence[SequencesLike]) -> SequenceList:
+    if len(set(map(len, branches))) > 1:
+        raise ValueError(
+            "Give the union's transformer_weights as floats: an integer repeats a list."
+        )
     joined = SequenceList()
     for index, parts in enumerate(zip(*branches, strict=True)):
         if len(set(lengths := [len(part) for part in parts])) > 1:

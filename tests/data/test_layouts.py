@@ -1,5 +1,7 @@
 """Other libraries' containers, and the errors for wrong ones."""
 
+from collections import deque
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -30,6 +32,7 @@ LAYOUTS = {
     "nested arrow": lambda: pa.Table.from_pylist([columns(x) for x in X]),
     "nested polars": lambda: pl.DataFrame({n: [columns(x)[n].tolist() for x in X] for n in "ab"}),
     "one column of arrays": lambda: pd.Series(X).to_frame("clip"),
+    "deque": lambda: deque(X),
     "nullable": lambda: [pd.DataFrame(columns(x), dtype="Float64") for x in X],
 }
 
@@ -84,6 +87,11 @@ def test_wrong_labels_are_explained(labels, message):
     ("wrong", "message"),
     [
         (dict(enumerate(X)), "not dict"),
+        (np.arange(10.0), "one list of numbers"),
+        ([1.0, *X[1:]], "Sequence 0 is 1.0"),
+        (pd.DataFrame(), "no sequences"),
+        (pd.DataFrame({"id": y, "a": 0.0}).groupby("id"), "from_dataframe"),
+        (list(pd.DataFrame({"id": range(10), "a": 0.0}).groupby("id")), "pair"),
         ([*X[:9], None], "Sequence 9 is None"),
         ([*X[:9], [[1, 2], [3]]], "Sequence 9 has frames of different widths"),
         ([pd.DataFrame({"a": [1.0], "t": pd.Timestamp(0)})] * 10, "feature 't'"),
@@ -106,6 +114,19 @@ def test_a_union_joins_features():
     assert make_pipeline(union, HMMClassifier()).fit(X, y)[-1].n_features_in_ == 6
     with pytest.raises(ValueError, match="branches of the union"):
         make_union(Deltas(), TrimSilence(0.1, margin=0)).fit_transform(X)
+
+
+def test_a_union_weighs_its_branches():
+    union = make_union(Deltas(), SequenceScaler())
+    plain = union.fit_transform(X)[0]
+    weighed = union.set_params(transformer_weights={"deltas": 0.5}).fit_transform(X)[0]
+    assert_allclose(weighed, plain * [0.5, 0.5, 0.5, 0.5, 1, 1])
+    with pytest.raises(ValueError, match="as floats"):
+        union.set_params(transformer_weights={"deltas": 2}).fit_transform(X)
+
+
+def test_numbers_held_as_objects_are_labels():
+    assert HMMClassifier().fit(X, pd.Series(y, dtype=object)).classes_.tolist() == [0, 1]
 
 
 def test_numpy_otherwise_sees_a_plain_list():
