@@ -2,12 +2,19 @@
 
 import numpy as np
 
-from .._utils.typing import Floats
+from .._utils.typing import Booleans, Floats
+from .sequences import Chunk
 
 
 def has_gaps(frames: Floats) -> bool:
     """Whether any value is NaN. A minimum finds that out without making a mask."""
     return bool(np.isnan(frames.min(initial=0.0)))
+
+
+def reads_a_gap(chunk: Chunk, history: int) -> Booleans:
+    """Whether each frame, or any of the ``history`` frames before it, has a gap."""
+    n_gappy = np.append(0, np.isnan(chunk.buffer @ np.ones(chunk.buffer.shape[1])).cumsum())
+    return n_gappy[chunk.rows + 1] > n_gappy[chunk.rows - np.minimum(chunk.depth, history)]
 
 
 def observed_sums(frames: Floats, weights: Floats) -> Floats:

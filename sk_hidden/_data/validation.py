@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import DataConversionWarning
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from .._utils.typing import Array, Integers, SequencesLike
@@ -71,6 +72,7 @@ def check_input(
     request: ColumnRequest | None = None,
 ) -> Input:
     """Do as :func:`check_sequences`, and also say where the sequences came from."""
+    allow_nan = allow_nan or get_tags(estimator).input_tags.allow_nan
     is_univariate = not reset and estimator.n_features_in_ == 1
     fitted_rows = None if reset else _fitted_rows(estimator)
     layout = find_layout(X, fitted_rows, reset=reset, univariate=is_univariate)
@@ -250,7 +252,8 @@ def _trim_blanks(
     """Drop trailing all-NaN frames, and refuse any other value that isn't allowed."""
     lengths = sequences.lengths
     blanks = Runs.at(scan.blank, lengths)
-    if (is_empty := blanks.total == lengths).any():
+    # Where gaps are allowed, so is a sequence that is one long gap. It has no padding.
+    if not allow_nan and (is_empty := blanks.total == lengths).any():
         raise ValueError(f"Sequence {is_empty.argmax()} is empty: it holds only NaN.")
     is_refused = Runs.at(scan.refused, lengths).total > 0
     if not allow_nan:

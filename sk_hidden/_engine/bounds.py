@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
+from .._data.gaps import has_gaps, reads_a_gap
+from .._data.sequences import Chunk
 from .._utils.jit import kernel
 from .._utils.ragged import quantile
 from .._utils.typing import Floats
@@ -39,9 +43,23 @@ class Bounds(NamedTuple):
         low, high = min(self.low, other.low), max(self.high, other.high)
         return Bounds(low, high, max(self.depth, other.depth))
 
-    def apply(self, scores: Floats) -> None:
-        """Bound a C-ordered table in place."""
-        _bound(scores.reshape(-1), self.low, self.high, self.depth)
+    def apply(self, scores: Floats, chunk: Chunk | None = None, history: int = 0) -> None:
+        """Bound a C-ordered table in place, given the frames that it scores if they may have gaps.
+
+        A frame that reads a gap has a score between a whole frame's and zero, so it gets more room.
+        """
+        if chunk is None or not has_gaps(chunk.buffer):
+            _bound(scores.reshape(-1), self.low, self.high, self.depth)
+            return
+        wide = min(self.low, -self.depth), max(self.high, self.depth / 2)
+        limits = np.array([(self.low, self.high), wide])[reads_a_gap(chunk, history).astype(int)]
+        _bound_rows(scores, limits, self.depth)
+
+
+@kernel
+def _bound_rows(scores: Floats, limits: Floats, depth: float) -> None:
+    for frame in range(len(scores)):
+        _bound(scores[frame], limits[frame, 0], limits[frame, 1], depth)
 
 
 @kernel

@@ -104,14 +104,14 @@ class ClassModels(Generic[TableT]):
 
     def frame_scores(self, chunk: Chunk) -> Floats:
         """Return the score of each scaled frame in each state, (n_frames, n_all_states)."""
-        scores = self._bounded(self.scorers.emissions.score(chunk))
+        scores = self._bounded(self.scorers.emissions.score(chunk), chunk)
         if self.offsets is not None:
             scores += self.offsets.repeat(self.layout.n_states)
         return scores
 
-    def _bounded(self, scores: Floats) -> Floats:
+    def _bounded(self, scores: Floats, chunk: Chunk) -> Floats:
         if self.bounds:
-            self.bounds.apply(scores)
+            self.bounds.apply(scores, chunk, self.model.history)
         return scores
 
     @cached_property
@@ -192,7 +192,7 @@ class ClassModels(Generic[TableT]):
             scorers = self.model.scorers(*self.columns(label))
             graph = scorers.with_starts(self.graphs[label])
             chunk = self.scaling.pack(batch, self.model.history)
-            scores = self._bounded(scorers.emissions.score(chunk))
+            scores = self._bounded(scorers.emissions.score(chunk), chunk)
             return solve(Problem(graph, scores, scorers.arc_scores(chunk), chunk.offsets))
 
         batches = self.batches(sequences, labels, np.ones(len(labels)))

@@ -25,6 +25,7 @@ from numba.np.arrayobj import populate_array
 from .typing import Array
 
 LANES = 8  # of a short vector, which runs over states
+WIDE = 16  # of a vector that runs over Gaussians: a cache line of float32
 # The lanes of a long vector, which runs over frames: four registers of float32 with AVX-512, and
 # two without, where there are half as many registers.
 TILE = 64 if binding.get_host_cpu_features().get("avx512f") else 16
@@ -246,6 +247,7 @@ def _loader(count: int) -> Callable[..., Vector]:
 
 
 load = _loader(LANES)  # load(array, row, column) is array[row, column : column + LANES]
+load_wide = _loader(WIDE)
 load_tile = _loader(TILE)
 load_block = _loader(BLOCK)
 
@@ -323,6 +325,7 @@ def _filler(count: int) -> Callable[[float], Vector]:
 
 
 spread = _filler(LANES)  # a number in every lane, in its own precision
+spread_wide = _filler(WIDE)
 spread_tile = _filler(TILE)
 spread_block = _filler(BLOCK)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import Column, ColumnRequest, Columns, Kind
@@ -29,6 +30,11 @@ class AnyFamilyClassifier(GaussianClassifier):
         **GaussianClassifier._parameter_constraints,
         "emissions": [StrOptions({"auto", *FAMILIES}), Mapping, list, tuple, np.ndarray],
     }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def _column_request(self) -> ColumnRequest:
         return column_request(self.emissions)

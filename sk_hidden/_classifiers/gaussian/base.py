@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import decode
+from ..._data.sequences import Sequences
 from ..._data.survey import Survey, TrainingSet
 from ..._data.validation import fitted_columns
 from ..._engine.building import (
@@ -23,12 +24,13 @@ from ..._engine.discriminative import refine
 from ..._engine.held_out import HeldOut
 from ..._engine.sampling import draw
 from ..._engine.structure import Structure, auto_n_states, per_class_constraint
+from ..._engine.units import gap_corrections
 from ..._markov import reading
 from ..._markov.model import HiddenMarkovModel, adopt
 from ..._tables.gaussian import GaussianEmissions
 from ..._tables.protocol import EmissionTable, Settings
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Array, Integers, Label
+from ..._utils.typing import Array, Floats, Integers, Label
 from ...trellis._topology import Topology
 from ..base import BaseSequenceClassifier
 
@@ -71,6 +73,9 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
 
     def _frame_offset(self) -> float:
         return log_jacobian(self._models)
+
+    def _class_scores(self, sequences: Sequences) -> Floats:
+        return super()._class_scores(sequences) + gap_corrections(self._models, sequences)
 
     @property
     def _gaussians(self) -> GaussianEmissions | None:

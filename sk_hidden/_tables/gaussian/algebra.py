@@ -82,8 +82,7 @@ def invert(covariances: Array) -> tuple[Floats, Floats]:
     if size == 1:
         return np.reciprocal(covariances), np.log(covariances[..., 0, 0])
     roots = np.linalg.cholesky(covariances) if size > 2 else _small_roots(covariances)
-    inverses = np.zeros(roots.shape)
-    _invert_triangles(roots.reshape(-1, size, size), inverses.reshape(-1, size, size))
+    inverses = invert_triangles(roots)
     log_determinants = 2.0 * np.log(roots.diagonal(axis1=-2, axis2=-1)).sum(axis=-1)
     return multiply(inverses.mT, inverses), log_determinants
 
@@ -96,8 +95,15 @@ def _small_roots(covariances: Floats) -> Floats:
     return roots
 
 
+def invert_triangles(roots: Floats) -> Floats:
+    """Return the inverses of lower triangular matrices."""
+    inverses, shape = np.zeros(roots.shape), (-1, *roots.shape[-2:])
+    _substitute(np.ascontiguousarray(roots).reshape(shape), inverses.reshape(shape))
+    return inverses
+
+
 @kernel
-def _invert_triangles(roots: Floats, inverses: Floats) -> None:
+def _substitute(roots: Floats, inverses: Floats) -> None:
     """Write the inverse of each lower triangular matrix over zeros, by forward substitution."""
     for index in range(len(roots)):
         root, inverse = roots[index], inverses[index]

@@ -36,11 +36,15 @@ class Prior(NamedTuple):
         """The count that keeps an arc alive, and that is off when this prior is."""
         return min(self.strength, 0.1)
 
+    @property
+    def least_variance(self) -> float:
+        return max(self.floor, _LEAST_FLOOR)
+
     def noise_covariance(self, n_frames: int) -> Floats:
         """Return what is added to a covariance over so many frames, (n_blocks, size, size)."""
         n_blocks, size = self.covariances.shape[1:3]
         width = size // 2 if self.lags[0] else size
-        added = np.tile(max(self.floor, _LEAST_FLOOR) * np.eye(n_frames * width), (n_blocks, 1, 1))
+        added = np.tile(self.least_variance * np.eye(n_frames * width), (n_blocks, 1, 1))
         if self.noise is not None:
             rounding, offset = (part.reshape(-1, width, 1) * np.eye(width) for part in self.noise)
             added += np.kron(np.eye(n_frames), rounding) + np.tile(offset, (n_frames, n_frames))
@@ -79,6 +83,7 @@ class GaussianEmissions:
     ) -> GaussianEmissions:
         """Make states of one Gaussian each, at the origin and with the prior's covariance."""
         covariances = prior.covariances[prior.lags.searchsorted(lags)]
+        covariances += prior.noise_covariance(2 if lags[0] else 1)
         owners, means = np.arange(len(lags)), np.zeros(covariances.shape[:-1])
         parameters = (owners, np.zeros(len(lags)), means, covariances)
         return cls(*parameters, lags, units, covariance_type, conditioning, prior)
@@ -122,11 +127,15 @@ class GaussianEmissions:
     @cached_property
     def spreads(self) -> Floats:
         """The covariances of the frames themselves, without the noise that scores allow for."""
-        if self.prior.noise is None or self.covariance_type == "spherical":
+        noise = self.prior.noise
+        if noise is None or not noise.any() or self.covariance_type == "spherical":
             return self.covariances
-        n_frames = 2 if self.history else 1
-        floor = self.prior._replace(noise=None).noise_covariance(n_frames)
-        return self.covariances - (self.prior.noise_covariance(n_frames) - floor)
+        variances, axes = np.linalg.eigh(self.covariances - self._noise)
+        return axes * np.maximum(variances, self.prior.least_variance)[..., None, :] @ axes.mT
+
+    @cached_property
+    def _noise(self) -> Floats:
+        return self.prior.noise_covariance(2 if self.history else 1)
 
     def monomials(self, n_frames: int) -> Monomials:
         return monomials(self.means.shape[1], self.width, n_frames)
@@ -141,6 +150,7 @@ class GaussianEmissions:
                 self.means[..., part],
                 self.covariances[..., part, part],
                 self.width,
+                self._noise[:, part, part],
             )
             for part in parts
         ]
@@ -196,7 +206,7 @@ class GaussianEmissions:
         targets = strength * self.prior.covariances[..., -size:, -size:]
         scatter += targets[self.prior.lags.searchsorted(self.lags[self.owners])]
         scatter /= counts + strength
-        scatter += self.prior.noise_covariance(size // self.width)
+        scatter += self._noise[:, -size:, -size:]
         if self.covariance_type == "spherical":
             scatter[:] = scatter.mean(axis=1, keepdims=True)
         return moments._replace(covariances=scatter)

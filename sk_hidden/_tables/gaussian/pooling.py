@@ -2,17 +2,21 @@
 
 import numpy as np
 
+from ..._data.gaps import has_gaps
 from ..._data.survey import ColumnNoise, TrainingSet
 from ..._utils.ragged import offsets_of
 from ..._utils.typing import Floats, Integers
 from .algebra import invert
+from .gaps.marginals import marginals_of
 from .mixtures import Prior
 
 _MOST_PHASES = 16
 _MOST_FRAMES_KEPT = 64  # of each sequence
 _DEGREES_OF_FREEDOM = 4.0
 _N_REWEIGHTINGS = 4
+_N_REWEIGHTINGS_WITH_GAPS = 1  # each costs as much as scoring sixteen states
 _SHARE_OF_PLAIN = 0.01
+_PAIRS_TO_TRUST = 30.0  # a correlation from fewer frames is shrunk
 _RIDGE = 1e-10
 
 
@@ -50,15 +54,16 @@ def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[
         kept = sequences.from_arrays(x[shifted[start:stop]] for x, start, stop in spans)
         return data.survey.scaling.pack(kept).buffer.T.reshape(n_blocks, -1, len(times))
 
-    values = np.concatenate([at(times - lag), at(times)], axis=1) if lag else at(times)
+    values = np.concatenate([at(times - lag), at(times)] if lag else [at(times)], axis=1).copy()
     n_phases = int(np.clip(data.survey.median_length // 4, 1, _MOST_PHASES))
     segments = data.labels[sample][owners] * n_phases + times * n_phases // lengths[owners]
     weights = data.weights[sample][owners]
-    totals = np.bincount(segments, weights)[segments]
-    means = [
-        np.bincount(segments, weights * row)[segments] for row in values.reshape(-1, len(times))
-    ]
-    return values - np.reshape(means, values.shape) / totals, weights
+    for row in values.reshape(-1, len(times)):
+        is_seen = ~np.isnan(row)
+        totals = np.bincount(segments, weights * is_seen)
+        sums = np.bincount(segments, np.where(is_seen, weights * row, 0.0))
+        row -= (sums / np.maximum(totals, 1e-100))[segments]
+    return values, weights
 
 
 def _robust_covariance(deviations: Floats, weights: Floats) -> Floats:
@@ -66,6 +71,9 @@ def _robust_covariance(deviations: Floats, weights: Floats) -> Floats:
     n_blocks, size, _ = deviations.shape
     if len(weights) == 0:
         return np.tile(np.eye(size), (n_blocks, 1, 1))
+
+    if has_gaps(deviations):
+        return _robust_covariance_with_gaps(deviations, weights)
 
     def weighted(trust: Floats) -> Floats:
         return (deviations * trust) @ deviations.mT / trust.sum() + _RIDGE * np.eye(size)
@@ -76,3 +84,33 @@ def _robust_covariance(deviations: Floats, weights: Floats) -> Floats:
         covariance = weighted(weights / (_DEGREES_OF_FREEDOM + distances))
     # A feature that is nearly always at rest must still be allowed to move.
     return covariance + _SHARE_OF_PLAIN * plain
+
+
+def _robust_covariance_with_gaps(deviations: Floats, weights: Floats) -> Floats:
+    """Do the same from the observed values, which also give each frame's distance."""
+    frames, origin = deviations.swapaxes(0, 1), np.zeros((1, *deviations.shape[:2]))
+    n_observed = np.isfinite(frames).sum(axis=(0, 1))
+    covariance = plain = _pairwise_covariance(deviations, weights)
+
+    for _ in range(_N_REWEIGHTINGS_WITH_GAPS):
+        gaussian = marginals_of(origin, covariance[None])
+        (distances,) = 2 * (gaussian.log_densities(0 * frames) - gaussian.log_densities(frames))
+        trust = (_DEGREES_OF_FREEDOM + n_observed) / (_DEGREES_OF_FREEDOM + distances)
+        covariance = _pairwise_covariance(deviations, weights * trust)
+    return covariance + _SHARE_OF_PLAIN * plain
+
+
+def _pairwise_covariance(deviations: Floats, weights: Floats) -> Floats:
+    """Join each value's variance with each pair's correlation where both were observed."""
+    is_seen, identity = ~np.isnan(deviations), np.eye(deviations.shape[1])
+    values, seen = np.where(is_seen, deviations, 0.0), is_seen.astype(float)
+    counts, weighted = (seen * weights) @ seen.mT, values * weights
+    squares = (weighted * values) @ seen.mT + _RIDGE
+    correlations = weighted @ values.mT / np.sqrt(squares * squares.mT)
+    correlations *= np.minimum(counts / _PAIRS_TO_TRUST, 1.0)
+    # Correlations from different frames can disagree. A negative variance shows by how much.
+    variances, axes = np.linalg.eigh(np.maximum(correlations, 2 * identity - 1))
+    least = np.maximum(-variances[:, :1], _RIDGE)
+    correlations = axes * np.maximum(variances, least)[:, None] @ axes.mT
+    spreads = np.sqrt(squares.diagonal(0, 1, 2) / np.maximum(counts.diagonal(0, 1, 2), 1.0))
+    return correlations * spreads[..., None] * spreads[:, None] + _RIDGE * identity

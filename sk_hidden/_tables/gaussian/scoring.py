@@ -10,6 +10,7 @@ from ..._data.sequences import Chunk
 from ..._utils.typing import Floats, Integers
 from . import kernels
 from .algebra import Monomials, monomials
+from .gaps import GappyMixtures
 from .kernels import Whitened
 
 # A state doesn't count a frame where it has less than this, beside the frame's best state.
@@ -29,9 +30,17 @@ class Gaussians(NamedTuple):
     gains: Floats
     n_blocks: int
     width: int
+    noise: Floats | None  # what an update adds to each covariance
 
     @classmethod
-    def of(cls, log_weights: Floats, means: Floats, covariances: Floats, width: int) -> Gaussians:
+    def of(
+        cls,
+        log_weights: Floats,
+        means: Floats,
+        covariances: Floats,
+        width: int,
+        noise: Floats | None = None,
+    ) -> Gaussians:
         """Whiten blocks that hold ``width`` features of one frame, or of each of two."""
         n_components, n_blocks, size = means.shape
         # One type of array, however they were sliced or loaded, so that one kernel is compiled.
@@ -43,14 +52,15 @@ class Gaussians(NamedTuple):
         kernels.whiten(log_weights, means, covariances, width, whiteners, constants, gains)
         if not constants.max(initial=0.0) < np.inf:
             raise np.linalg.LinAlgError("A covariance matrix is not positive definite.")
-        return cls(whiteners, constants, gains, n_blocks, width)
+        return cls(whiteners, constants, gains, n_blocks, width, noise)
 
     def mixtures(self, rows: Integers, first_component: Integers, lags: list[int]) -> Mixtures:
         """Group some of them into mixtures that read the frames at these lags."""
         tables = self.whiteners.take(rows, 0), self.constants.take(rows, 0)
         most = int((first_component[1:] - first_component[:-1]).max())
         whitened = Whitened(*tables, first_component, most, np.array(lags), self.width)
-        return Mixtures(whitened, self.gains.take(rows), self.n_blocks)
+        gappy = GappyMixtures(whitened, self.n_blocks, self.noise)
+        return Mixtures(whitened, self.gains.take(rows), self.n_blocks, gappy)
 
 
 class Mixtures(NamedTuple):
@@ -59,6 +69,7 @@ class Mixtures(NamedTuple):
     whitened: Whitened
     gains: Floats  # (n_components,)
     n_blocks: int
+    gappy: GappyMixtures  # takes the frames that hold NaN, which the kernels never see
 
     @property
     def first_component(self) -> Integers:
@@ -81,12 +92,18 @@ class Mixtures(NamedTuple):
         past_weight: float = 0.0,
     ) -> None:
         """Write the weighted log densities of these frames, plus those of their pasts."""
+        frames, with_gaps = self.gappy.split(chunk, frames)
+        if len(with_gaps):
+            self.gappy.write_scores(chunk, with_gaps, scores, weight, past_weight)
         kernels.write_scores(
             self.whitened, chunk, frames, float(weight), float(past_weight), scores
         )
 
     def write_log_shares(self, chunk: Chunk, frames: Integers, shares: Floats) -> None:
         """Write each component's log posterior within its mixture, a column each."""
+        frames, with_gaps = self.gappy.split(chunk, frames)
+        if len(with_gaps):
+            self.gappy.write_log_shares(chunk, with_gaps, shares)
         kernels.write_log_shares(self.whitened, chunk, frames, shares)
 
     def sums(self, chunk: Chunk, frames: Integers, posteriors: Floats) -> Floats:
@@ -107,6 +124,9 @@ class Mixtures(NamedTuple):
     ) -> None:
         is_exact = self.whitened.whiteners.dtype == np.float64
         negligible = _NEGLIGIBLE_IF_EXACT if is_exact else _NEGLIGIBLE_IF_ROUNDED
+        frames, with_gaps = self.gappy.split(chunk, frames)
+        if len(with_gaps):
+            self.gappy.add_moments(chunk, with_gaps, posteriors, negligible, owners, sums)
         queues = np.empty((self.n_mixtures, len(frames)), np.intp)
         lengths, factors = np.zeros(len(queues), np.intp), self.monomials.factors
         kernels.queue_frames(posteriors, frames, negligible, queues, lengths)
@@ -117,7 +137,7 @@ class Mixtures(NamedTuple):
     def apart(self) -> Mixtures:
         """Make each component a mixture, with a column of its own."""
         edges = np.arange(len(self.gains) + 1)
-        return self._replace(whitened=self.whitened._replace(first_component=edges))
+        return self._with(self.whitened._replace(first_component=edges))
 
     def gains_from_rounding(self, n_frames: float) -> bool:
         """Whether float32 would save time on so many frames, and lose nothing that matters."""
@@ -126,8 +146,11 @@ class Mixtures(NamedTuple):
 
     def rounded(self) -> Mixtures:
         whiteners, constants = (table.astype(np.float32) for table in self.whitened[:2])
-        rounded = Whitened(whiteners, constants, *self.whitened[2:])
-        return Mixtures(rounded, self.gains, self.n_blocks)
+        return self._with(Whitened(whiteners, constants, *self.whitened[2:]))
+
+    def _with(self, whitened: Whitened) -> Mixtures:
+        gappy = GappyMixtures(whitened, self.n_blocks, self.gappy.noise)
+        return Mixtures(whitened, self.gains, self.n_blocks, gappy)
 
 
 class FrameScorer(NamedTuple):
