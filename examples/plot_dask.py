@@ -2,9 +2,9 @@
 Training on a Dask cluster
 ==========================
 
-Under joblib's Dask backend, ``fit`` sends each worker a share of the frames once. After that
-only models and statistics travel, so even two classes keep many workers busy, and the result is
-exactly the serial one. For a real cluster, give ``Client`` its scheduler's address.
+Under joblib's Dask backend, ``fit`` sends each worker a share of the frames. In the passes of
+training only models and statistics travel, so even two classes keep many workers busy, and the
+result is exactly the serial one. For a real cluster, give ``Client`` its scheduler's address.
 """
 
 import matplotlib.pyplot as plt
@@ -36,7 +36,7 @@ print("Identical scores:", np.array_equal(spread.class_scores(X), serial.class_s
 
 # %%
 # Each pass over the data is one task for each worker. Between passes, the client adds up the
-# statistics and updates the model.
+# statistics and updates the model. The last tasks score the held-out folds, for calibration.
 
 workers = sorted({task["worker"] for task in tasks})
 rows, starts, stops = np.transpose(

@@ -34,7 +34,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator, Pipeline, Lexicon, NGramModel or Spotter
-        Any fitted estimator of this package, or a pipeline, ensemble or search of them.
+        A fitted estimator of this package, or a pipeline, ensemble or search of them.
     path : str or path-like
         Where to write. The suffix is up to you; ``.skh`` is the custom.
 

@@ -37,7 +37,7 @@ def class_scores(model: Estimator, X: SequencesLike) -> Floats:
     Parameters
     ----------
     model : estimator
-        A fitted classifier, or a pipeline or search that ends in one. Any part may be frozen.
+        A fitted classifier, or a pipeline or search that ends in one. Each part may be frozen.
     X : list
         What ``model.predict`` takes.
 
@@ -55,7 +55,7 @@ def align(model: Estimator, X: SequencesLike, y: ArrayLike | None = None) -> lis
     Parameters
     ----------
     model : estimator
-        A fitted classifier, or a pipeline or search that ends in one. Any part may be frozen.
+        A fitted classifier, or a pipeline or search that ends in one. Each part may be frozen.
     X : list
         What ``model.predict`` takes.
     y : array-like of shape (n_sequences,), default=None

@@ -56,6 +56,16 @@ class Entry:
 
         return replace(self, verify=verify)
 
+    def implying(self, sizes_of: Callable[..., Mapping[str, int]]) -> Entry:
+        """Bind the dimensions that this function finds in the value."""
+
+        def verify(value: object, sizes: Sizes, where: str) -> None:
+            self.verify(value, sizes, where)
+            for dimension, length in sizes_of(value).items():
+                _bind(dimension, length, sizes, where)
+
+        return replace(self, verify=verify)
+
     def apart(self, *dimensions: str) -> Entry:
         """Let these dimensions have other sizes within the value than outside it."""
 
@@ -269,3 +279,8 @@ def are_within(indices: np.ndarray, low: int, high: int) -> bool:
 def are_runs(owners: np.ndarray) -> bool:
     """Whether these are 0, 1, 2 and so on in order, each of them once or more."""
     return are_within(np.diff(owners, prepend=0), 0, 2) and not owners[:1].any()
+
+
+def are_rising(indices: np.ndarray) -> bool:
+    """Whether these indices are sorted and distinct, and none is negative."""
+    return bool((np.diff(indices, prepend=-1) > 0).all())

@@ -21,7 +21,7 @@ def settle(
     """Give each class in turn its best structure, with the others held still.
 
     A gain that rests on one or two sequences is luck, so a class leaves the structure ``home``
-    only for one of ``min_evidence`` standard errors. Any gain will do where there is twice that
+    only for one of ``min_evidence`` standard errors. A mere gain will do where there is twice that
     evidence that the class's own sequences call for the structure, by their ``own_scores``
     of shape (n_sequences, n_structures). Of those that the margins can't tell apart, it takes the
     one that fits them best.

@@ -1,7 +1,5 @@
 """The weighted likelihood ratio as a metric and as a scorer."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array, check_consistent_length, column_or_1d
@@ -9,7 +7,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, colum
 from .._engine.wlrm import margins_of, resolve_saturation
 from .._utils.pipelines import class_scores
 from .._utils.sklearn import StrOptions, check_sample_weight, validate_params
-from .._utils.typing import Floats
+from .._utils.typing import Array, Estimator, Floats, SequencesLike
 
 
 @validate_params(
@@ -79,7 +77,7 @@ def wlrm_score(
 
 
 def wlrm_scorer(
-    estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+    estimator: Estimator, X: SequencesLike, y: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> float:
     """Score a fitted model from −1 to 1, as ``scoring=`` in scikit-learn's model selection.
 
@@ -110,7 +108,7 @@ def wlrm_scorer(
 
 
 def _weighted_margins(
-    y: ArrayLike, scores: Floats, names: Any, sample_weight: ArrayLike | None
+    y: ArrayLike, scores: Floats, names: Array, sample_weight: ArrayLike | None
 ) -> tuple[Floats, Floats]:
     check_consistent_length(y, scores)
     columns = {name: column for column, name in enumerate(names.tolist())}

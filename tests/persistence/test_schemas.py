@@ -77,7 +77,9 @@ def test_tags_are_distinct():
 
 
 # scikit-learn's own arrays, and reports that no prediction reads.
-UNCHECKED = re.compile("/transformer/|/classifier/[a-z_]+_$|/cv_results/|/history/|/parameters/")
+UNCHECKED = re.compile(
+    r"/(transformer|cv_results_?|history|parameters|calibrators|le_)/|_$|classifiers_/\d/classes$"
+)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -94,7 +96,7 @@ def test_an_array_of_another_shape_or_type_is_refused(kind):
         ):
             try:
                 decode(tree, (arrays | {name: variant}).get)
-            except (ValueError, IndexError):
+            except (ValueError, IndexError):  # load reports either as damage
                 continue
             accepted.append(f"{name}, {change}")
     assert accepted == []

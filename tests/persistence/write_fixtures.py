@@ -13,8 +13,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
-from sklearn.model_selection import StratifiedKFold
+from sklearn.ensemble import VotingClassifier
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -58,8 +60,31 @@ def classifier(name, **parameters):
 
 def mixed_columns():
     X, y = labelled_tables()
-    X = [x.assign(side=np.where(x.speed > 0, "left", "右"), taps=x.speed.abs().round()) for x in X]
+    for x in X:
+        x["taps"] = x["speed"].abs().round().astype(int)
+        x["side"] = np.where(x["höhe"] > 0, "left", "右")
+        x["is_fast"] = 1.0 * (x["speed"] > 0)
     return PHMMClassifier(**QUICK, emissions={"taps": "poisson"}).fit(X, y), X[:3]
+
+
+def symbols(name):
+    rng, y = np.random.default_rng(0), np.array(["rich", "poor"] * 9)
+    X = [rng.choice(list("ACGTGC" if label == "rich" else "ACGTAT"), 12) for label in y]
+    return getattr(sk_hidden, name)(**QUICK).fit(X, y), X[:3]
+
+
+def wide():
+    X, y = make_sequences(8, n_features=130, length=(5, 6), random_state=0)
+    X = [x.round(1) for x in X]
+    return sk_hidden.HCLPClassifier(**QUICK, energy_feature=0).fit(X, y), X[:1]
+
+
+def ensemble():
+    X, y = labelled_tables()
+    searched = GridSearchCV(HMMClassifier(**QUICK), {"n_mix": [1, 2]}, cv=2)
+    calibrated = CalibratedClassifierCV(PHMMClassifier(**QUICK), cv=2)
+    members = [("searched", searched), ("calibrated", calibrated)]
+    return VotingClassifier(members, voting="soft").fit(X, y), X[:3]
 
 
 def pipeline():
@@ -132,6 +157,10 @@ KINDS = {
         transitions="observed",
     ),
     "mixed_columns": mixed_columns,
+    "symbols": partial(symbols, "PHMMClassifier"),
+    "hybrid_symbols": partial(symbols, "HybridClassifier"),
+    "wide": wide,
+    "ensemble": ensemble,
     "pipeline": pipeline,
     "audio_pipeline": audio_pipeline,
     "search": search,

@@ -16,6 +16,7 @@ from ..._engine.class_models import ClassModels
 from ..._utils.schema import (
     Entry,
     Schema,
+    are_rising,
     are_within,
     array,
     booleans,
@@ -69,7 +70,12 @@ Schema(
     },
 )
 Schema("levels", Levels, {"knots": floats(N_STATISTICS, "n_features", None)})
-Schema("gaps", Gaps, {"channels": integers(None)})
+Schema(
+    "gaps",
+    Gaps,
+    {"channels": integers(None)},
+    checks={"the channels are in order": lambda gaps: are_rising(gaps.channels)},
+)
 Schema(
     "spectra",
     Spectra,
@@ -99,6 +105,7 @@ Schema(
         "ngrams": record(NGrams).or_none(),
     },
     sizes=lambda hidden: {"n_units": hidden.n_units, "n_views": len(hidden.views)},
+    checks={"the columns of symbols are in order": lambda hidden: are_rising(hidden.symbolic)},
 )
 Schema(
     "standardizer",

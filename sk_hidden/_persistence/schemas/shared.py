@@ -1,23 +1,9 @@
 """The entries that many estimators have."""
 
-from typing import cast
-
-from ..._data.columns import Column, Columns
+from ..._data.columns import Column
 from ..._data.padding import NEVER
 from ..._tables.families import FAMILIES
-from ..._utils.schema import (
-    Entry,
-    Schema,
-    Sizes,
-    choice,
-    flag,
-    integer,
-    labels,
-    list_of,
-    number,
-    record,
-    size,
-)
+from ..._utils.schema import Schema, choice, flag, integer, labels, list_of, number, record, size
 
 Schema(
     "column",
@@ -36,15 +22,12 @@ Schema(
 )
 
 
-def _verify_columns(columns: object, sizes: Sizes, where: str) -> None:
-    """Tie the vocabularies to the tables that their codes point into."""
-    list_of(record(Column), "n_features").verify(columns, sizes, where)
-    n_symbols = sum(column.n_symbols for column in cast(Columns, columns))
-    size("n_symbols").verify(n_symbols, sizes, where)
-
-
+# The number of symbols ties the vocabularies to the tables that their codes point into.
+_COLUMNS = list_of(record(Column), "n_features").implying(
+    lambda columns: {"n_symbols": sum(column.n_symbols for column in columns)}
+)
 INPUT = {
-    "columns": Entry(_verify_columns).or_none().at("_columns").optional(),
+    "columns": _COLUMNS.or_none().at("_columns").optional(),
     "n_features_in": size("n_features").at("n_features_in_"),
     "feature_names_in": labels("n_features").at("feature_names_in_").optional(),
     "fitted_on_table": flag.at("_fitted_on_table"),
