@@ -14,7 +14,11 @@ from .._tables.gaussian import GaussianEmissions
 from .._tables.protocol import Settings, TrainableScorer
 from .._utils.typing import Booleans, Floats
 
-FRAMES_PER_UPDATE = 64
+_FIRST_UPDATE, _FRAMES_PER_UPDATE = 4, 64
+_FRAMES_OF_BROAD = 2.0  # how firmly the running Gaussian holds to its start
+# The most leniency: a share of how far the classifier lets a frame fall below the usual ones, and
+# a limit in nats. Chosen on the training parts of five sets of clips, set in rest.
+_LENIENCY, _MOST_LENIENCY = 0.35, 12.0
 _KEPT_PER_UPDATE = 0.99  # a memory of 6,400 frames
 _N_RECORDED_STATES = 8
 # Events must not teach the background to rival them. With no weight at all, though, a rest that
@@ -22,6 +26,13 @@ _N_RECORDED_STATES = 8
 _WEIGHT_IN_CLASS = 0.1
 _LEAD_OF_REST = 1.0  # in nats: rest is what the running Gaussian fits better than the broad one
 _ONLY_STATE = np.zeros(1, dtype=np.intp)
+
+
+def next_update(n_frames: int) -> int:
+    """Return when the background next learns: at doubling times at first, and then regularly."""
+    if n_frames < _FRAMES_PER_UPDATE:
+        return max(_FIRST_UPDATE, 1 << n_frames.bit_length())
+    return n_frames - n_frames % _FRAMES_PER_UPDATE + _FRAMES_PER_UPDATE
 
 
 class Background:
@@ -48,8 +59,9 @@ class Background:
         self._statistics = self._gaussian.empty_statistics()
         # The classifier measured, on held-out clips, how far real frames fall below the usual.
         bounds = models.bounds
-        self._lowest, self._spread = (bounds.low, bounds.depth / 2) if bounds else (-np.inf, 0.0)
-        self._leniency = self._spread
+        self._lowest = bounds.low if bounds else -np.inf
+        self._most_leniency = min(_LENIENCY * bounds.depth, _MOST_LENIENCY) if bounds else 0.0
+        self._leniency = 0.0  # until something is known of the rest
         self._n_active = self._n_explained = 0.0
 
     def gains(self, chunk: Chunk) -> tuple[Floats, Booleans]:
@@ -80,7 +92,7 @@ class Background:
         self._n_explained += n_detected
         # An event may be under way, and not yet detected.
         explained = (self._n_explained + self._longest_event) / max(self._n_active, 1.0)
-        self._leniency = self._spread * float(np.clip(2 * explained - 1, 0.0, 1.0))
+        self._leniency = self._most_leniency * float(np.clip(2 * explained - 1, 0.0, 1.0))
         self._statistics *= _KEPT_PER_UPDATE
         self._n_active *= _KEPT_PER_UPDATE
         self._n_explained *= _KEPT_PER_UPDATE
@@ -93,7 +105,7 @@ def _spanning(like: GaussianEmissions) -> GaussianEmissions:
     apart = like.means - mean
     covariance = np.tensordot(shares, like.covariances + apart[..., None] * apart[..., None, :], 1)
     lag = like.lags.min(keepdims=True)
-    prior = like.prior._replace(lags=lag, covariances=covariance[None])
+    prior = like.prior._replace(lags=lag, covariances=covariance[None], strength=_FRAMES_OF_BROAD)
     blank = like.blank(lag, _ONLY_STATE, like.covariance_type, like.conditioning, prior)
     return replace(blank, means=mean[None])
 

@@ -10,7 +10,7 @@ from .._utils.jit import kernel
 from .._utils.threads import serial_blas
 from .._utils.typing import Booleans, Floats, Integers, Label
 from ..trellis import Graph
-from .background import FRAMES_PER_UPDATE, Background
+from .background import Background, next_update
 from .history import History
 
 
@@ -84,10 +84,9 @@ class Listener:
     @serial_blas
     def advance(self, frames: Floats) -> None:
         # The background learns at fixed frames, so that the chunks' edges don't matter.
-        edges = range(
-            FRAMES_PER_UPDATE - self.n_frames % FRAMES_PER_UPDATE, len(frames), FRAMES_PER_UPDATE
-        )
-        for piece in filter(len, np.split(frames, edges)):
+        while len(frames):
+            due = next_update(self.n_frames)
+            piece, frames = np.split(frames, [due - self.n_frames])
             chunk = self.models.scaling.pack(self.history.extend(piece), self.models.model.history)
             exits = self._search(chunk)
             for node, start, end, score in exits:
@@ -95,7 +94,7 @@ class Listener:
                 self._extend(Detection(self.labels[node], start, end, score))
             self.n_frames += len(piece)
             self.settle(self.n_frames - self.max_delay)
-            if self.n_frames % FRAMES_PER_UPDATE == 0:
+            if self.n_frames == due:
                 self._update_background()
 
     def _search(self, chunk: Chunk) -> list[Exit]:

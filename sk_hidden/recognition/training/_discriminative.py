@@ -32,7 +32,7 @@ _BEAM = 8.0  # as a multiple of the language model's usual weight
 _N_STEPS = 4
 _TEMPERATURE = 2.0  # as a multiple of the language model's usual weight
 _MARGIN = 1.0  # in temperatures: training utterances are easier than new ones
-_DAMPING, _FRAMES_OF_INERTIA = 2.0, 10.0
+_DAMPING, _FRAMES_OF_INERTIA = 2.0, 30.0
 _LEAST_VARIANCE = 0.5  # as a share of what the likelihood gave
 _MOST_VALUES = 2**24
 
