@@ -51,7 +51,9 @@ def _upper_quartile(values: Floats, weights: Floats, rows: Integers) -> Floats:
     n_parts = min(values.shape[1], 1 + len(rows) * values.shape[1] // _VALUES_PER_CHUNK)
     parts = np.array_split(values, n_parts, axis=1) if n_parts > 1 else [values]
     quartiles = np.concatenate([quantile(part[rows], weights[rows], 0.75) for part in parts])
-    for column in np.flatnonzero(values.min(axis=0) == -np.inf):
+    for column in np.flatnonzero(
+        np.concatenate([part[rows].min(axis=0) for part in parts]) == -np.inf
+    ):
         if len(seen := rows[values[rows, column] > -np.inf]):
             quartiles[column] = quantile(values[seen, column, None], weights[seen], 0.75)[0]
     return quartiles
