@@ -1,4 +1,4 @@
-"""How sure an accuracy is, and whether two classifiers really differ."""
+"""How sure an accuracy is, whether two classifiers really differ, and which features matter."""
 
 from numbers import Real
 from typing import NamedTuple
@@ -9,10 +9,17 @@ from scipy.stats import binomtest
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from ._importance import permutation_importance
 from ._utils.sklearn import Interval, StrOptions, validate_params
 from ._utils.typing import Booleans
 
-__all__ = ["AccuracyInterval", "McNemarResult", "accuracy_interval", "mcnemar_test"]
+__all__ = [
+    "AccuracyInterval",
+    "McNemarResult",
+    "accuracy_interval",
+    "mcnemar_test",
+    "permutation_importance",
+]
 
 
 class AccuracyInterval(NamedTuple):

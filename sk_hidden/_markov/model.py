@@ -36,7 +36,7 @@ from .forecasting import Forecast, forecast
 from .known import OF_THE_CHAIN, Known
 from .reading import count_parameters
 from .restarts import STARTS_PER_HEAT
-from .series import check_series
+from .series import check_series, read_series
 from .training import MOST_AUTO_STATES, Fit, Trainer, count_observed, on_one_scale
 
 # Enough to keep every event possible, and too little to move a fit from its maximum likelihood.
@@ -375,7 +375,7 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
             columns = known.fitted_to(sequences.columns or (Column(),) * sequences.n_features)
             if known.symbols is not None:
                 self._columns = columns
-                sequences = check_series(self, X, reset=False).trimmed
+                sequences = read_series(self, X, reset=False).trimmed
         return sequences
 
     def _trainer(self, sequences: Sequences, known: Known, fixed: Known) -> Trainer:
@@ -419,7 +419,7 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
-        inputs.one_d_array = inputs.three_d_array = inputs.allow_nan = inputs.string = True
+        inputs.three_d_array = inputs.allow_nan = inputs.string = True
         return tags
 
     def predict(self, X: SequencesLike) -> Integers | list[Integers]:

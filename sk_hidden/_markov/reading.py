@@ -79,6 +79,23 @@ def symbol_probabilities(table: CategoricalEmissions) -> Floats:
 
 def state_moments(models: GenerativeModels) -> tuple[Floats, Floats]:
     """Return each state's means and variances. A feature of symbols has a column for each."""
+    means, variances = map(np.column_stack, zip(*_moments_by_feature(models), strict=True))
+    return means, variances
+
+
+def sorting_keys(models: GenerativeModels) -> Floats:
+    """Return each feature's mean in each state, where a symbol counts as its place."""
+    keys = []
+    for means, variances in _moments_by_feature(models):
+        if means.ndim > 1:
+            keys.append(means @ np.arange(means.shape[1]))
+        else:
+            keys.append((means - means.mean()) / np.sqrt(variances.mean()))
+    # Rounded, so that a feature which tells no states apart is passed over.
+    return np.column_stack(keys).round(6)
+
+
+def _moments_by_feature(models: GenerativeModels) -> list[tuple[Floats, Floats]]:
     by_feature: dict[int, tuple[Floats, Floats]] = {}
     for features, gaussians in tables_of(models, GaussianEmissions):
         weights, centers, covariances, _ = Mixtures.of(models, features, gaussians)
@@ -89,9 +106,7 @@ def state_moments(models: GenerativeModels) -> tuple[Floats, Floats]:
     for (feature,), categorical in tables_of(models, CategoricalEmissions):
         shares = symbol_probabilities(categorical)
         by_feature[feature] = shares, shares * (1 - shares)
-    ordered = [by_feature[feature] for feature in sorted(by_feature)]
-    means, variances = map(np.column_stack, zip(*ordered, strict=True))
-    return means, variances
+    return [by_feature[feature] for feature in sorted(by_feature)]
 
 
 def mixed(weights: Floats, means: Floats, variances: Floats) -> tuple[Floats, Floats]:

@@ -45,16 +45,24 @@ def check_series(
     """Validate one sequence or a collection, with gaps and any kind of column."""
     if not reset:
         check_is_fitted(estimator)
-    if issparse(X):
-        check_array(X)  # which refuses it in scikit-learn's words
-    is_single = is_one_sequence(X, None if reset else estimator.n_features_in_)
+    return read_series(estimator, X, reset=reset, emissions=emissions)
+
+
+def read_series(
+    estimator: BaseEstimator, X: SequencesLike, *, reset: bool, emissions: Emissions = "auto"
+) -> Series:
+    """Do as :func:`check_series`, for an estimator that may be in the middle of its ``fit``."""
+    n_features = None if reset else estimator.n_features_in_
+    is_single = issparse(X) or is_one_sequence(X, n_features)
+    if is_single and (issparse(X) or type(X) is np.ndarray):
+        _check_table(estimator, X, n_features)
     trimmed = check_sequences(
         estimator,
         [X] if is_single else X,
         reset=reset,
         allow_nan=True,
         zero_padding=False,
-        request=column_request(emissions),
+        request=column_request(emissions) if reset else None,
     )
     # A 3-D array needs padding. Elsewhere, a gap at the end is a gap, and its frames get results.
     if isinstance(X, Sequences):
@@ -64,6 +72,19 @@ def check_series(
     else:
         stops = np.fromiter(map(len, trimmed.sources), np.intp)
     return Series(replace(trimmed, stops=stops), stops - trimmed.stops, is_single)
+
+
+def _check_table(estimator: BaseEstimator, X: Array, n_features: int | None) -> None:
+    """Refuse what can't be one sequence in scikit-learn's words, which its users know."""
+    is_flat = X.ndim == 1 and n_features in (None, 1)
+    check_array(
+        X if issparse(X) else X[:2], dtype=None, ensure_all_finite=False, ensure_2d=not is_flat
+    )
+    if not is_flat and n_features not in (None, X.shape[1]):
+        raise ValueError(
+            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{n_features} features as input."
+        )
 
 
 def is_one_sequence(X: SequencesLike, n_features: int | None) -> bool:

@@ -21,7 +21,7 @@ from .._utils.typing import Floats
 from ..trellis._topology import Topology
 from .inference import log_likelihoods, posteriors
 from .known import Known
-from .reading import count_parameters, state_moments
+from .reading import count_parameters, sorting_keys
 from .restarts import STARTS_PER_HEAT, Constraint, Race
 from .rounding import floored, least_variances, without_noise
 from .series import scattered, stretches
@@ -199,12 +199,10 @@ def _sample(sequences: Sequences, topology: Topology, n_columns: int) -> Sequenc
 
 def _in_order(models: GenerativeModels) -> GenerativeModels:
     """Number the states of a complete graph by their means, whichever start found them."""
-    model, (means, variances) = models.model, state_moments(models)
+    model, keys = models.model, sorting_keys(models)
     assert model.transitions
     assert model.starts
-    # Rounded against each feature's spread, so that one which tells no states apart is passed over.
-    spreads = np.sqrt(variances.mean(axis=0)) + 1e-300
-    order = np.lexsort(((means - means.mean(axis=0)) / spreads).round(6).T[::-1])
+    order = np.lexsort(keys.T[::-1])
     arcs = model.transitions.log_probabilities.reshape(len(order), -1)[np.ix_(order, order)]
     renumbered = replace(
         model,

@@ -1,20 +1,24 @@
 """A sequence, with the state of each frame."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data.columns import decode
+from .._markov.model import HiddenMarkovModel
 from .._utils.pipelines import reach, unwrap
-from .._utils.typing import Floats, Integers
-from ._base import LITERAL, Display, classifier_of, legend
-from ._symbols import draw_symbols
+from .._utils.ragged import runs
+from .._utils.typing import Array, Estimator, Label, SequencesLike
+from ._base import Display, classifier_of, feature_names_of, literal
+from ._frames import MAX_LINES, as_given, draw_frames, draw_strip, read_frames
 
-_MAX_LINES = 6
-_MAX_NAMED_ROWS = 13
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MAX_NUMBERED_RUNS = 40
 _RIBBON = 0.1  # the height of the strip of states, as a share of the axes'
 
@@ -22,13 +26,13 @@ _RIBBON = 0.1  # the height of the strip of states, as a share of the axes'
 class AlignmentDisplay(Display):
     """A sequence under a strip that shows its best state path.
 
-    Up to six features are drawn as lines. More are drawn as an image, each row scaled by its
-    own spread. A feature of symbols is a lane of coloured cells, labelled where there is room.
+    Up to six features are drawn as lines, over the states' colours. More are drawn as an image,
+    each row scaled by its own spread. A feature of symbols is a lane of coloured cells.
 
     Parameters
     ----------
     frames : array-like of shape (n_frames, n_features)
-        The sequence, as the classifier sees it.
+        The sequence, as the model sees it.
     states : array-like of shape (n_frames,)
         The state of each frame.
     label : object, default=None
@@ -49,8 +53,8 @@ class AlignmentDisplay(Display):
         frames: ArrayLike,
         states: ArrayLike,
         *,
-        label: Any = None,
-        feature_names: Any = None,
+        label: Label = None,
+        feature_names: Sequence[str] | Array | None = None,
         symbol_features: Sequence[int] = (),
     ) -> None:
         self.frames = np.asarray(frames)
@@ -60,15 +64,17 @@ class AlignmentDisplay(Display):
         self.symbol_features = symbol_features
 
     @classmethod
-    def from_estimator(cls, estimator: Any, x: Any, label: Any = None, *, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: Estimator, x: SequencesLike, label: Label = None, *, ax: Axes | None = None
+    ) -> Self:
         """Align one sequence and draw it.
 
         Parameters
         ----------
         estimator : estimator
-            A fitted classifier, or a pipeline or search that ends in one.
+            A fitted classifier or ``HiddenMarkovModel``, or a pipeline or search that ends in one.
         x : array-like or path-like
-            One item of what ``estimator.predict`` takes.
+            One sequence, in a form that ``estimator.predict`` takes in a list.
         label : object, default=None
             The class to align it with. By default, the predicted one.
         ax : matplotlib.axes.Axes, default=None
@@ -78,109 +84,29 @@ class AlignmentDisplay(Display):
         -------
         AlignmentDisplay
         """
-        classifier = classifier_of(estimator)
-        _, X = reach(estimator, [x])
-        label = classifier.predict(X)[0] if label is None else label
-        (states,) = classifier.align(X, [label])
-        sequences = classifier._check_input(X)
-        columns = enumerate(sequences.columns or ())
-        return cls(
-            decode(sequences[0], sequences.columns),
-            states,
-            label=label,
-            feature_names=_feature_names(estimator),
-            symbol_features=[feature for feature, column in columns if column.kind == "symbol"],
-        ).plot(ax)
-
-    def _draw(self, ax: Any) -> None:
-        n_frames, n_features = self.frames.shape
-        names = range(n_features) if self.feature_names is None else self.feature_names
-        names, is_symbol = (
-            np.array(names, dtype=str),
-            np.isin(range(n_features), self.symbol_features),
-        )
-        bottom = 1 - _RIBBON  # of the numbers, as a share of the axes' height
-        if is_symbol.all():
-            ax.set_yticks([])
+        if isinstance(unwrap(estimator)[1], HiddenMarkovModel):
+            model, X = reach(estimator, [x])
+            (states,), sequence = model.predict(X), read_frames(model, X)
         else:
-            bottom = min(_RIBBON * is_symbol.sum(), 0.5)
-            numbers = self.frames[:, ~is_symbol].astype(float)
-            draw = self._draw_lines if numbers.shape[1] <= _MAX_LINES else self._draw_image
-            low, high = draw(ax, numbers, names[~is_symbol].tolist())
-            height = (high - low) / (1 - _RIBBON - bottom)
-            ax.set_ylim(low - bottom * height, high + _RIBBON * height)
-        edges = np.linspace(bottom, 0, is_symbol.sum() + 1)
-        for symbols, name, lane in zip(
-            self.frames.T[is_symbol], names[is_symbol], pairwise(edges), strict=True
-        ):
-            draw_symbols(ax, symbols, name if n_features > 1 else "", lane)
-        ax.set_xlim(-0.5, n_frames - 0.5)
-        ax.set_xlabel("Frame")
-        self._draw_states(ax, np.flatnonzero(np.diff(self.states, prepend=-1, append=-1)))
-        title = "States" if self.label is None else f"States of class “{self.label}”"
-        ax.set_title(title, **LITERAL)
-
-    def _draw_lines(self, ax: Any, numbers: Floats, names: list[str]) -> tuple[float, float]:
-        lines = ax.plot(numbers, marker="." if len(numbers) == 1 or np.isnan(numbers).any() else "")
-        legend(ax, lines, names, title="Feature", loc="upper left", bbox_to_anchor=(1, 1))
-        return tuple(ax.get_ylim())
-
-    def _draw_image(self, ax: Any, numbers: Floats, names: list[str]) -> tuple[float, float]:
-        observed = np.ma.masked_invalid(numbers)
-        spread = observed.std(axis=0).filled(0)
-        scaled = (observed - observed.mean(axis=0)) / np.where(spread > 0, spread, 1)
-        image = ax.imshow(
-            scaled.T,
-            "RdBu_r",
-            vmin=-3,
-            vmax=3,
-            aspect="auto",
-            origin="lower",
-            interpolation="nearest",
+            classifier, (_, X) = classifier_of(estimator), reach(estimator, [x])
+            label = classifier.predict(X)[0] if label is None else label
+            (states,), sequence = classifier.align(X, [label]), classifier._check_input(X)
+        names, (frames, symbolic) = feature_names_of(estimator), as_given(sequence)
+        return cls(frames, states, label=label, feature_names=names, symbol_features=symbolic).plot(
+            ax
         )
-        ax.figure.colorbar(
-            image, cax=ax.inset_axes((1.015, 0, 0.02, 1 - _RIBBON)), label="Standard deviations"
-        )
-        every = -(-len(names) // _MAX_NAMED_ROWS)
-        ax.set_yticks(range(0, len(names), every), names[::every], fontsize="small", **LITERAL)
-        ax.set_ylabel("Feature")
-        return -0.5, len(names) - 0.5
 
-    def _draw_states(self, ax: Any, edges: Integers) -> None:
-        strip = ax.get_xaxis_transform()
-        colors = self.states[None, edges[:-1]] % 12
-        limits = ax.get_ylim()
-        ax.pcolormesh(
-            edges - 0.5,
-            [1 - _RIBBON, 1],
-            colors,
-            cmap="Set3",
-            vmin=-0.5,
-            vmax=11.5,
-            transform=strip,
-        )
+    def _draw(self, ax: Axes) -> None:
+        draw_frames(ax, self.frames, self.feature_names, self.symbol_features, headroom=_RIBBON)
+        draw_strip(ax, self.states, 1 - _RIBBON, 1)
+        if self.frames.shape[1] <= MAX_LINES:
+            draw_strip(ax, self.states, 0, 1 - _RIBBON, strength=0.4)
+        edges, strip = runs(self.states), ax.get_xaxis_transform()
         if len(edges) - 1 <= _MAX_NUMBERED_RUNS:
             ax.vlines(edges[1:-1] - 0.5, 0, 1, color="0.3", linewidth=0.6, transform=strip)
         for start, stop in pairwise(edges):
             if (stop - start) * 2 * _MAX_NUMBERED_RUNS >= edges[-1]:  # wide enough for a number
-                middle, state = (start + stop - 1) / 2, str(self.states[start])
-                ax.text(
-                    middle,
-                    1 - _RIBBON / 2,
-                    state,
-                    transform=strip,
-                    ha="center",
-                    va="center",
-                    size="x-small",
-                )
-        ax.set_ylim(limits)
-
-
-def _feature_names(model: Any) -> Any:
-    """Follow the columns' names through a pipeline, if every step gives them."""
-    transformers, classifier = unwrap(model)
-    names = getattr(classifier, "feature_names_in_", None)
-    if names is None and all(hasattr(step, "get_feature_names_out") for step in transformers):
-        for step in transformers:
-            names = step.get_feature_names_out(names)
-    return names
+                place = (start + stop - 1) / 2, 1 - _RIBBON / 2
+                state = str(self.states[start])
+                ax.text(*place, state, transform=strip, ha="center", va="center", size="x-small")
+        literal(ax.set_title("States" if self.label is None else f"States of class “{self.label}”"))

@@ -1,6 +1,9 @@
 """How training and the search went."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,7 +11,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._utils.pipelines import unwrap
+from .._utils.typing import Estimator
 from ._base import Display, legend
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class TrainingCurveDisplay(Display):
@@ -34,7 +41,9 @@ class TrainingCurveDisplay(Display):
         self.name = name
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, name: str | None = None, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: Estimator, *, name: str | None = None, ax: Axes | None = None
+    ) -> Self:
         """Draw a fitted model's curve. Several may share an ``ax``.
 
         Parameters
@@ -56,13 +65,13 @@ class TrainingCurveDisplay(Display):
             raise ValueError(f"{type(model).__name__} has no loss_curve_ to draw.")
         return cls(model.loss_curve_, name=name or type(model).__name__).plot(ax)
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: Axes) -> None:
         passes = np.arange(1, len(self.losses) + 1)
         (self.line_,) = ax.plot(passes, self.losses, marker=".", label=self.name, gid="training")
         ax.set(xlabel="Pass", ylabel="Training loss")
         if self.name is not None:
             curves = [line for line in ax.lines if line.get_gid() == "training"]
-            legend(ax, curves, [curve.get_label() for curve in curves])
+            legend(ax, curves, [curve.get_label() for curve in curves], beside=False)
 
 
 class SearchHistoryDisplay(Display):
@@ -85,7 +94,7 @@ class SearchHistoryDisplay(Display):
 
     def __init__(
         self,
-        history: dict[str, Any],
+        history: Mapping[str, ArrayLike],
         *,
         common_fitness: float | None = None,
         chosen_fitness: float | None = None,
@@ -95,7 +104,7 @@ class SearchHistoryDisplay(Display):
         self.chosen_fitness = chosen_fitness
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: Estimator, *, ax: Axes | None = None) -> Self:
         """Draw a fitted search's history.
 
         Parameters
@@ -118,8 +127,8 @@ class SearchHistoryDisplay(Display):
             ax
         )
 
-    def _draw(self, ax: Any) -> None:
-        generations = self.history["generation"]
+    def _draw(self, ax: Axes) -> None:
+        generations = np.asarray(self.history["generation"])
         ax.plot(generations, self.history["best_fitness"], label="Best individual")
         ax.plot(generations, self.history["mean_fitness"], label="Population's mean", lw=1)
         if self.common_fitness is not None:

@@ -1,14 +1,24 @@
 """One class's states and arcs."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._classifiers.hybrid.classifier import HybridClassifier
+from .._engine.class_models import ClassModels
+from .._markov.model import HiddenMarkovModel
 from .._utils.extras import require
-from .._utils.typing import Booleans, Floats
-from ._base import LITERAL, Display, classifier_of
+from .._utils.pipelines import unwrap
+from .._utils.typing import Booleans, Estimator, Floats, Label
+from ._base import Display, classifier_of, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Points = NDArray[np.inexact]  # in the plane, as complex numbers
 
 _MAX_STATES = 100
 _STATES_PER_ROW = 10
@@ -47,7 +57,7 @@ class StateGraphDisplay(Display):
         start: ArrayLike,
         *,
         must_end_last: bool = False,
-        label: Any = None,
+        label: Label = None,
     ) -> None:
         self.transitions = np.asarray(transitions)
         self.start = np.asarray(start)
@@ -55,15 +65,17 @@ class StateGraphDisplay(Display):
         self.label = label
 
     @classmethod
-    def from_estimator(cls, estimator: Any, label: Any, *, ax: Any = None) -> Self:
-        """Draw one class of a fitted model.
+    def from_estimator(
+        cls, estimator: Estimator, label: Label = None, *, ax: Axes | None = None
+    ) -> Self:
+        """Draw a hidden Markov model, or one class of a classifier.
 
         Parameters
         ----------
         estimator : estimator
-            A fitted classifier, or a pipeline or search that ends in one.
-        label : object
-            One of its ``classes_``.
+            A fitted classifier or ``HiddenMarkovModel``, or a pipeline or search that ends in one.
+        label : object, default=None
+            One of a classifier's ``classes_``.
         ax : matplotlib.axes.Axes, default=None
             Where to draw. By default, in a new figure.
 
@@ -71,14 +83,11 @@ class StateGraphDisplay(Display):
         -------
         StateGraphDisplay
         """
-        classifier = classifier_of(estimator)
-        if isinstance(classifier, HybridClassifier):
-            classifier = classifier.phmm_
-        models = classifier._models.take(classifier._places(np.array([label], dtype=object)))
+        models = _models_of(estimator, label)
         topology, arcs = models.topologies[0], models.model.transitions
         if topology.n_states > _MAX_STATES:
             raise ValueError(
-                f"The class has {topology.n_states} states; at most {_MAX_STATES} can be drawn."
+                f"There are {topology.n_states} states; at most {_MAX_STATES} can be drawn."
             )
         weights = np.array(True) if arcs is None else np.exp(arcs.log_probabilities)
         matrix = np.zeros((topology.n_states, topology.n_states), dtype=weights.dtype)
@@ -101,7 +110,7 @@ class StateGraphDisplay(Display):
             is_loop | (self.transitions >= moves.min(initial=1))
         )
 
-    def _layout(self) -> tuple[Any, Any]:
+    def _layout(self) -> tuple[Points, Points]:
         """Return each state's place and the direction of its loop, as complex numbers."""
         states = np.arange(len(self.transitions))
         if self._is_ring:
@@ -125,7 +134,7 @@ class StateGraphDisplay(Display):
         width, height = (0.85 * float(np.ptp(axis)) for axis in self._limits())
         return max(width, 3.0), height + 0.4
 
-    def _draw(self, ax: Any) -> None:
+    def _draw(self, ax: Axes) -> None:
         patches = require("matplotlib.patches", "plot")
         places, outward = self._layout()
         for state, place in enumerate(places):
@@ -149,9 +158,9 @@ class StateGraphDisplay(Display):
         ax.set(xlim=xlim, ylim=ylim, aspect="equal")
         ax.set_axis_off()
         if self.label is not None:
-            ax.set_title(f"Class “{self.label}”", **LITERAL)
+            literal(ax.set_title(f"Class “{self.label}”"))
 
-    def _draw_arc(self, ax: Any, curve: Any, weight: float, is_clear: bool) -> None:
+    def _draw_arc(self, ax: Axes, curve: Points, weight: float, is_clear: bool) -> None:
         """Draw an arrow along a cubic Bézier curve."""
         patches, paths = (require(f"matplotlib.{name}", "plot") for name in ("patches", "path"))
         is_weighted = self.transitions.dtype != bool
@@ -175,11 +184,21 @@ class StateGraphDisplay(Display):
             )
 
 
+def _models_of(estimator: Estimator, label: Label) -> ClassModels:
+    _, last = unwrap(estimator)
+    if isinstance(last, HiddenMarkovModel):
+        return last._fitted
+    classifier = classifier_of(estimator)
+    if isinstance(classifier, HybridClassifier):
+        classifier = classifier.phmm_
+    return classifier._models.take(classifier._places(np.array([label], dtype=object)))
+
+
 def _xy(point: complex) -> tuple[float, float]:
     return point.real, point.imag
 
 
-def _figure_place(curve: Any, in_ring: bool) -> complex:
+def _figure_place(curve: Points, in_ring: bool) -> complex:
     """Beside the middle; but on a ring's long arcs, which cross there, short of it."""
     chord = curve[3] - curve[0]
     if in_ring and abs(chord) > 1:
@@ -190,12 +209,12 @@ def _figure_place(curve: Any, in_ring: bool) -> complex:
     return complex(middle + 0.22 * side.real + 0.14j * side.imag)
 
 
-def _loop(place: complex, outward: complex) -> Any:
+def _loop(place: complex, outward: complex) -> Points:
     radii, angles = np.array([_RADIUS, 0.75, 0.75, _RADIUS]), np.array([0.5, 0.55, -0.55, -0.5])
     return place + outward * radii * np.exp(1j * angles)
 
 
-def _bow(source: complex, target: complex, bend: float) -> Any:
+def _bow(source: complex, target: complex, bend: float) -> Points:
     """Curve to the right of the straight line, from one state's rim to the other's."""
     heading = (target - source) / abs(target - source)
     leave, enter = heading * np.exp(-1j * bend), -heading * np.exp(1j * bend)

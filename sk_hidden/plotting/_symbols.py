@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._utils.typing import Array
-from ._base import LITERAL
+from ._base import literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,9 +26,18 @@ def draw_symbols(ax: Axes, symbols: Array, name: str, lane: tuple[float, float])
     cells = ax.pcolormesh(edges, np.array(lane), colors[None], cmap="Pastel2", transform=strip)
     cells.set_clim(-0.5, _N_COLORS - 0.5)
     ax.set_ylim(limits)
-    ax.text(1.01, middle, name, transform=ax.transAxes, va="center", size="small").update(LITERAL)
+    literal(
+        ax.text(1.01, middle, name, transform=ax.transAxes, va="center", size="small")
+    )
 
-    style = {"transform": strip, "ha": "center", "va": "center", "size": "x-small", **LITERAL}
+    style = {
+        "transform": strip,
+        "ha": "center",
+        "va": "center",
+        "size": "x-small",
+        "parse_math": False,
+        "usetex": False,
+    }
     changes = np.flatnonzero(np.r_[True, texts[1:] != texts[:-1], True])
     runs = np.arange(len(texts) + 1) if len(texts) <= _CHARACTERS_ACROSS else changes
     for start, stop in pairwise(runs):

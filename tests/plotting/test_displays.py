@@ -126,3 +126,10 @@ def test_refusals(ax):
         StateGraphDisplay.from_estimator(HMMClassifier().fit(X, y), "cat", ax=ax)
     with pytest.raises(ValueError, match="two classes"):
         EvidenceDisplay.from_estimator(HMMClassifier().fit(X, 0 * y), X[0], ax=ax)
+
+
+def test_evidence_by_feature_adds_up_to_the_margin(model, ax):
+    display = EvidenceDisplay.from_estimator(model, X[0], (0, 2), by_feature=True, ax=ax)
+    (scores,) = class_scores(model, X[:1])
+    assert len(display.evidence) == len(display.feature_names) + 1
+    assert display.evidence.sum() == pytest.approx(scores[0] - scores[2], rel=1e-4)

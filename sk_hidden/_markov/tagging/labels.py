@@ -24,7 +24,7 @@ def stack_labels(y: SequencesLike, series: Series) -> Array:
         )
     parts = []
     for index, (item, length) in enumerate(zip(items, lengths, strict=True)):
-        labels = _as_array(item)
+        labels = as_labels(item)
         if labels.ndim == 0:
             raise ValueError(
                 f"Entry {index} of y is a single label, but SequenceTagger needs one for each "
@@ -55,7 +55,7 @@ def places_of(labels: Array, classes: Array) -> Integers:
     return np.where(np.isnan(codes), UNLABELLED, codes).astype(np.intp)
 
 
-def _as_array(item: SequencesLike) -> Array:
+def as_labels(item: SequencesLike) -> Array:
     if isinstance(item, list | tuple):
         return np.array(item, dtype=object)  # NumPy would turn a NaN among strings into "nan"
     if isinstance(item, str):
