@@ -22,7 +22,9 @@ def test_only_the_telling_feature_matters_in_any_layout():
 
 
 def test_tables_keep_their_names_and_their_text():
-    tables = [pd.DataFrame({"noise": x[:, 0], "word": np.where(x[:, 1] > 1.5, "up", "no")}) for x in X]
+    tables = [
+        pd.DataFrame({"noise": x[:, 0], "word": np.where(x[:, 1] > 1.5, "up", "no")}) for x in X
+    ]
     model = HMMClassifier(2).fit(tables[:40], Y[:40])
     found = permutation_importance(model, tables[40:], Y[40:], scoring="roc_auc", random_state=0)
     assert list(found.feature_names) == ["noise", "word"]

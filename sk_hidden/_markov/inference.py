@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._data.gaps import has_gaps
 from .._data.sequences import Chunk, Sequences
 from .._engine.building import GenerativeModels, log_jacobian
+from .._engine.units import gap_corrections, gap_corrections_by_frame
 from .._utils.threads import serial_blas
 from .._utils.typing import Floats
 from ..trellis import _passes
@@ -16,11 +18,13 @@ from ..trellis._filter import Filtered, filtered
 
 def log_likelihoods(models: GenerativeModels, sequences: Sequences, n_jobs: int | None) -> Floats:
     """Return each sequence's log likelihood, in the user's units."""
-    return models.scores(sequences, n_jobs).own[:, 0] + sequences.lengths * log_jacobian(models)
+    scores = models.scores(sequences, n_jobs).own + gap_corrections(models, sequences)
+    return scores[:, 0] + sequences.lengths * log_jacobian(models)
 
 
 def _in_units(models: GenerativeModels, chunk: Chunk) -> Floats:
-    return models.frame_scores(chunk) + log_jacobian(models)
+    scores = models.frame_scores(chunk) + log_jacobian(models)
+    return scores + gap_corrections_by_frame(models, chunk) if has_gaps(chunk.buffer) else scores
 
 
 @serial_blas

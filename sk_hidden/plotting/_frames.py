@@ -49,7 +49,9 @@ def draw_strip(ax: Axes, codes: Integers, bottom: float, top: float, strength: f
     """Colour each frame by its code, between two heights that are shares of the axes'."""
     edges, limits = runs(codes), ax.get_ylim()
     colors, transform = colors_of(codes[edges[:-1]])[None], ax.get_xaxis_transform()
-    ax.pcolormesh(edges - 0.5, [bottom, top], 1 - strength * (1 - colors), transform=transform, zorder=0.5)
+    ax.pcolormesh(
+        edges - 0.5, [bottom, top], 1 - strength * (1 - colors), transform=transform, zorder=0.5
+    )
     ax.set_ylim(limits)
 
 

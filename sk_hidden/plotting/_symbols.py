@@ -26,9 +26,7 @@ def draw_symbols(ax: Axes, symbols: Array, name: str, lane: tuple[float, float])
     cells = ax.pcolormesh(edges, np.array(lane), colors[None], cmap="Pastel2", transform=strip)
     cells.set_clim(-0.5, _N_COLORS - 0.5)
     ax.set_ylim(limits)
-    literal(
-        ax.text(1.01, middle, name, transform=ax.transAxes, va="center", size="small")
-    )
+    literal(ax.text(1.01, middle, name, transform=ax.transAxes, va="center", size="small"))
 
     style = {
         "transform": strip,

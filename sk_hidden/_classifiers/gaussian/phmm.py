@@ -63,6 +63,8 @@ class PHMMClassifier(AnyFamilyClassifier):
         The number of Gaussians that each class kept, over all its states.
     lag_ : ndarray of shape (n_classes,)
         The lag of each class.
+    n_mix_, covariance_type_, conditioning_, shrinkage_ : ndarray, str, float and float
+        What ``"auto"`` came to. :meth:`class_model` shows the means and the transitions.
 
     Examples
     --------
@@ -130,3 +132,8 @@ class PHMMClassifier(AnyFamilyClassifier):
     def lag_(self) -> Integers:
         """The lag of each class."""
         return self._models.model.emissions.lags[self._models.first_state[:-1]]
+
+    @property
+    def conditioning_(self) -> float:
+        """How much of the past frame's own log density is taken off. For symbols, all of it."""
+        return self._gaussians.conditioning if self._gaussians else 1.0
