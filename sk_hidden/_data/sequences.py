@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -152,12 +153,13 @@ class Sequences:
         depth = frame + (context - offsets[:-1]).repeat(lengths)
         return Chunk(buffer, rows, depth, offsets)
 
-    def batches(self, max_frames: int) -> list[slice]:
+    def batches(self, max_frames: int, max_sequences: int = sys.maxsize) -> list[slice]:
         """Split into runs of at most ``max_frames`` frames; a longer sequence stands alone."""
         ends = self.lengths.cumsum()
         edges, done = [0], 0
         while edges[-1] < len(self):
-            edges.append(max(int(ends.searchsorted(done + max_frames, "right")), edges[-1] + 1))
+            n_fitting = int(ends.searchsorted(done + max_frames, "right")) - edges[-1]
+            edges.append(edges[-1] + min(max(n_fitting, 1), max_sequences))
             done = ends[edges[-1] - 1]
         return [slice(*edge) for edge in pairwise(edges)]
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Generic, NamedTuple
 
 import numpy as np
@@ -20,14 +20,17 @@ from .._utils.ragged import by_class
 from .._utils.threads import serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph, _passes
-from ..trellis._public import Problem, finish
+from ..trellis._public import Problem
 from ..trellis._topology import Layout, Topology
 from .bounds import Bounds
 from .model import Model, Scorers, TableT
+from .pace import pace_corrections
 from .shards import map_batches
-from .workers import Batch, Result, Workers, worker_pool
+from .workers import Batch, Workers, worker_pool
 
-_SCORES_PER_CHUNK = 2**17
+_SCORES_PER_CHUNK = 2**18
+_STATES_PER_PART = 2**7
+_MOST_FORWARD_VALUES = 2**21  # of a chunk's sequences, over all the parts
 _FRAMES_PER_BATCH = 2**14
 # Precision is chosen as if for this many frames, so that it doesn't depend on the batch.
 TYPICAL_N_FRAMES = 2**11
@@ -40,6 +43,14 @@ class Scores(NamedTuple):
     comparable: Floats  # if any class's end can't be reached, all may end anywhere
 
 
+class _Part(NamedTuple):
+    """Some classes side by side, ready to score frames."""
+
+    states: Integers
+    scorers: Scorers[Scorer]
+    graph: Graph
+
+
 @dataclass(frozen=True, eq=False)
 class ClassModels(Generic[TableT]):
     """Everything that a fitted classifier scores with. Classes lie one after another."""
@@ -50,11 +61,12 @@ class ClassModels(Generic[TableT]):
     model: Model[TableT]
     bounds: Bounds | None = None  # on each frame's score
     offsets: Floats | None = None  # (n_classes,): added to each frame's score
+    log_lengths: Floats | None = None  # (n_classes,): typical, for ``pace_corrections``
 
     @cached_property
     def plain(self) -> ClassModels[TableT]:
-        """The same models with their raw scores: neither bounded nor offset."""
-        return replace(self, bounds=None, offsets=None)
+        """The same models with their raw scores: not bounded, offset or corrected for pace."""
+        return replace(self, bounds=None, offsets=None, log_lengths=None)
 
     @cached_property
     def layout(self) -> Layout:
@@ -82,7 +94,7 @@ class ClassModels(Generic[TableT]):
             label, chosen = int(labels[own[0]]), sequences[own]
             graph, (states, arcs) = self.graphs[label], self.columns(label)
             widest = max(len(arcs), sequences.n_features)
-            for part in chosen.batches(min(_FRAMES_PER_BATCH, 4 * _SCORES_PER_CHUNK // widest)):
+            for part in chosen.batches(min(_FRAMES_PER_BATCH, 2 * _SCORES_PER_CHUNK // widest)):
                 batches.append(Batch(chosen[part], weights[own[part]], graph, states, arcs, label))
         return batches
 
@@ -92,46 +104,89 @@ class ClassModels(Generic[TableT]):
         return worker_pool(batches, self.scaling, self.model.history, n_jobs)
 
     @cached_property
-    def scorers(self) -> Scorers[Scorer]:
-        """The scorers of all the classes' states and arcs. Only raw scores need to be exact."""
-        scorers = self.model.scorers(*self.layout.columns(np.arange(len(self.topologies))))
-        return scorers.approximated(TYPICAL_N_FRAMES) if self.bounds else scorers
+    def _pace_corrections(self) -> Floats | None:
+        if self.log_lengths is None:
+            return None
+        return pace_corrections(self.topologies, self.model.transitions, self.log_lengths)
+
+    def _part(self, classes: Integers) -> _Part:
+        states, arcs = self.layout.columns(classes)
+        scorers = self.model.scorers(states, arcs)
+        if self.bounds:  # only raw scores need to be exact
+            scorers = scorers.approximated(TYPICAL_N_FRAMES)
+        graphs = [self.graphs[label] for label in classes]
+        graph = scorers.with_starts(Graph.union(graphs) if len(graphs) > 1 else graphs[0])
+        if self._pace_corrections is not None:
+            corrections = self._pace_corrections[arcs[graph.arc_columns]]
+            graph = graph._replace(log_weights=graph.log_weights + corrections)
+        return _Part(states, scorers, graph)
 
     @cached_property
+    def _whole(self) -> _Part:
+        return self._part(np.arange(len(self.topologies)))
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        """Runs of classes that are scored in turn, since all together would leave the cache."""
+        return [self._part(run) for run in by_class(self.first_state[:-1] // _STATES_PER_PART)]
+
+    @property
+    def scorers(self) -> Scorers[Scorer]:
+        """The scorers of all the classes' states and arcs."""
+        return self._whole.scorers
+
+    @property
     def graph(self) -> Graph:
         """All the classes' graphs side by side, with their start probabilities."""
-        return self.scorers.with_starts(Graph.union(self.graphs))
+        return self._whole.graph
 
     def frame_scores(self, chunk: Chunk) -> Floats:
         """Return the score of each scaled frame in each state, (n_frames, n_all_states)."""
-        scores = self._bounded(self.scorers.emissions.score(chunk), chunk)
+        scores = self._bounded_scores(self._whole, chunk)
         if self.offsets is not None:
             scores += self.offsets.repeat(self.layout.n_states)
         return scores
 
-    def _bounded(self, scores: Floats, chunk: Chunk) -> Floats:
+    def _bounded_scores(self, part: _Part, chunk: Chunk) -> Floats:
+        scores = part.scorers.emissions.score(chunk)
         if self.bounds:
             self.bounds.apply(scores, chunk, self.model.history)
         return scores
 
-    @cached_property
+    def _problem(self, part: _Part, chunk: Chunk) -> Problem:
+        tables = self._bounded_scores(part, chunk), part.scorers.arc_scores(chunk)
+        return Problem(part.graph, *tables, chunk.offsets)
+
+    @property
     def frames_per_chunk(self) -> int:
-        """How many frames to score at once, so that their tables stay in the cache."""
-        widest = max(int(self.first_state[-1]), len(self.scaling.center))
+        """How many frames to give ``frame_scores`` at once, so that they stay in the cache."""
+        return self._frames_per_chunk(self._whole)
+
+    def _frames_per_chunk(self, part: _Part) -> int:
+        widest = max(len(part.states), len(self.scaling.center))
         if self.model.transitions is not None and self.model.transitions.history:
-            widest = max(widest, int(self.layout.first_arc[-1]))
+            widest = max(widest, len(part.graph.sources))
         return max(256, _SCORES_PER_CHUNK // widest)
 
     def advance(self, chunk: Chunk, state: Floats | None = None) -> Floats:
         """Carry every class's nodes over a scaled chunk; return (n_sequences, n_all_states)."""
-        tables = self.frame_scores(chunk), self.scorers.arc_scores(chunk)
-        best = self.model.inference == "viterbi"
-        return _passes.advance(self.graph, *tables, chunk.offsets, state, best)
+        best, values = self.model.inference == "viterbi", []
+        for part in self._parts:
+            own = None if state is None else state.take(part.states, axis=1)
+            values.append(_passes.advance(*self._problem(part, chunk), own, best))
+        state = np.concatenate(values, axis=1)
+        if self.offsets is not None:  # the same on every path, so once will do for all the frames
+            state += chunk.lengths[:, None] * self.offsets.repeat(self.layout.n_states)
+        return state
+
+    @cached_property
+    def _log_end(self) -> Floats:
+        return np.concatenate([graph.log_end for graph in self.graphs])
 
     def finish(self, state: Floats, free_end: bool = False) -> Scores:
         """Turn what ``advance`` returned into a score for each class."""
         firsts, best = self.first_state[:-1], self.model.inference == "viterbi"
-        log_end = 0.0 if free_end else self.graph.log_end
+        log_end = 0.0 if free_end else self._log_end
         ended = _passes.finish(state + log_end, firsts, best)
         is_short = ended == -np.inf
         if not is_short.any():
@@ -143,7 +198,9 @@ class ClassModels(Generic[TableT]):
     @serial_blas
     def scores(self, sequences: Sequences, n_jobs: int | None = 1) -> Scores:
         """Score scaled frames against every class, a chunk at a time."""
-        max_frames, history = self.frames_per_chunk, self.model.history
+        max_frames = min(map(self._frames_per_chunk, self._parts))
+        max_sequences = max(1, _MOST_FORWARD_VALUES // int(self.first_state[-1]))
+        history = self.model.history
         keep_freed_memory()
 
         def score(batch: Sequences) -> Scores:
@@ -153,64 +210,46 @@ class ClassModels(Generic[TableT]):
             assert state is not None
             return self.finish(state)
 
-        if len(cuts := sequences.batches(max_frames)) == 1:
+        if len(cuts := sequences.batches(max_frames, max_sequences)) == 1:
             return score(sequences)
         parts = map_batches(score, [sequences[cut] for cut in cuts], history=history, n_jobs=n_jobs)
         return Scores(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def own_scores(self, sequences: Sequences, labels: Integers, n_jobs: int | None = 1) -> Floats:
-        """Return each sequence's score, with no offset, in the class that its label names."""
-
-        def score(problem: Problem) -> Floats:
-            best = self.model.inference == "viterbi"
-            state = _passes.advance(*problem, None, best)
-            return finish(state, problem.graph, best=best, lenient=True)
-
-        return np.array(self._by_own_class(score, sequences, labels, n_jobs))
-
+    @serial_blas
     def align(
         self, sequences: Sequences, labels: Integers, n_jobs: int | None = 1
     ) -> list[Integers]:
         """Return each sequence's best path through the class that its label names."""
 
-        def trace(problem: Problem) -> list[Integers]:
-            return np.split(_passes.best_paths(*problem, lenient=True).nodes, problem.offsets[1:-1])
-
-        return self._by_own_class(trace, sequences, labels, n_jobs)
-
-    @serial_blas
-    def _by_own_class(
-        self,
-        solve: Callable[[Problem], Iterable[Result]],
-        sequences: Sequences,
-        labels: Integers,
-        n_jobs: int | None,
-    ) -> list[Result]:
-        """Pass each sequence through only the class that its label names."""
-
-        def run(batch: Sequences, label: int) -> Iterable[Result]:
-            scorers = self.model.scorers(*self.columns(label))
-            graph = scorers.with_starts(self.graphs[label])
+        def trace(batch: Sequences, label: int) -> list[Integers]:
+            part = self._part(np.array([label]))
             chunk = self.scaling.pack(batch, self.model.history)
-            scores = self._bounded(scorers.emissions.score(chunk), chunk)
-            return solve(Problem(graph, scores, scorers.arc_scores(chunk), chunk.offsets))
+            nodes = _passes.best_paths(*self._problem(part, chunk), lenient=True).nodes
+            return [nodes[start:stop] for start, stop in pairwise(chunk.offsets.tolist())]
 
         batches = self.batches(sequences, labels, np.ones(len(labels)))
         parts, groups = [b.sequences for b in batches], [b.group for b in batches]
-        solved = map_batches(run, parts, groups, history=self.model.history, n_jobs=n_jobs)
-        results = list(chain.from_iterable(solved))
-        return [results[place] for place in labels.argsort(kind="stable").argsort()]
+        traced = map_batches(trace, parts, groups, history=self.model.history, n_jobs=n_jobs)
+        paths = list(chain.from_iterable(traced))
+        return [paths[place] for place in labels.argsort(kind="stable").argsort().tolist()]
 
     def take(self, classes: Integers) -> ClassModels[TableT]:
         """Return the models of these classes, in this order."""
         topologies = [self.topologies[label] for label in classes]
         model = self.model.take(*self.layout.columns(classes))
         offsets = None if self.offsets is None else self.offsets[classes]
-        return replace(self, topologies=topologies, model=model, offsets=offsets)
+        log_lengths = None if self.log_lengths is None else self.log_lengths[classes]
+        return replace(
+            self,
+            topologies=topologies,
+            model=model,
+            offsets=offsets,
+            log_lengths=log_lengths,
+        )
 
     @staticmethod
     def concatenate(parts: Sequence[ClassModels[TableT]]) -> ClassModels[TableT]:
         """Join models that share their scaling. Their offsets are not comparable, and go."""
         topologies = [topology for part in parts for topology in part.topologies]
         model = Model.concatenate([part.model for part in parts])
-        return replace(parts[0], topologies=topologies, model=model, offsets=None)
+        return replace(parts[0], topologies=topologies, model=model, offsets=None, log_lengths=None)

@@ -115,7 +115,9 @@ class Graph(NamedTuple):
     @classmethod
     def union(cls, graphs: Sequence[Graph]) -> Graph:
         """Lay graphs side by side, each with its columns after those of the one before."""
-        graphs = [check_graph(graph) for graph in graphs]
+        distinct = {id(graph): graph for graph in graphs}  # classes mostly share one
+        checked = {key: check_graph(graph) for key, graph in distinct.items()}
+        graphs = [checked[id(graph)] for graph in graphs]
 
         def stacked(arrays: list[Array], sizes: list[int]) -> Array:
             shifts = np.cumsum([0, *sizes[:-1]]).repeat([len(array) for array in arrays])

@@ -94,6 +94,7 @@ Schema(
         "model": record(Model),
         "bounds": record(Bounds).or_none().default(None),
         "offsets": floats("n_classes").or_none().default(None),
+        "log_lengths": floats("n_classes").or_none().default(None),
     },
     sizes=lambda models: total_sizes(models.topologies),
     checks={

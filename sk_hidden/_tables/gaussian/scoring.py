@@ -222,11 +222,13 @@ class PairScorer(NamedTuple):
         alone, paired = self.split(chunk)
         lone_sums = self.present.sums_by_sequence(chunk, alone, posteriors)
         pair_sums = self.pair.sums_by_sequence(chunk, paired, posteriors)
-        places = np.append(0, self.pair.monomials.values).argsort()
-        sums = np.zeros((*pair_sums.shape[:2], 2, len(places)))
-        sums[:, :, 0, np.append(0, places[lone_sums.shape[2] :])] = lone_sums
-        sums[:, :, 1, places] = pair_sums
-        return sums
+        sums = np.concatenate([pair_sums, lone_sums, np.zeros_like(lone_sums[..., :1])], axis=2)
+        of_pair = np.append(0, self.pair.monomials.values)
+        n_features, first_lone = len(of_pair) // 2, len(of_pair)
+        # A lone frame has a count and the present's values. For the past's, it reads the zero.
+        of_lone = np.where(of_pair > n_features, first_lone + of_pair - n_features, -1)
+        of_lone[0] = first_lone
+        return sums.take([of_lone, of_pair], axis=2)
 
     def approximated(self, n_frames: float) -> PairScorer:
         if not self.pair.gains_from_rounding(n_frames):
