@@ -27,6 +27,7 @@ __all__ = [
     "check_sequences",
     "fitted_columns",
     "padding_filter",
+    "was_padded",
 ]
 
 
@@ -90,7 +91,7 @@ def check_input(
         sequences = _read_table(estimator, layout, reset, allow_nan)
         n_leading: Integers = np.zeros(len(sequences), dtype=np.intp)
         if reset:
-            estimator._zero_padding = NEVER
+            estimator._zero_padding, estimator._was_padded = NEVER, False
     else:
         sequences = _read_items(estimator, layout, reset)
         sequences, n_leading = _trim_padding(
@@ -125,6 +126,14 @@ def padding_filter(estimator: BaseEstimator, *, zero_padding: bool = True) -> Pa
 
 
 # An estimator that was imported from hmmlearn, or saved by release 0.1, has no record of these.
+
+
+def was_padded(estimator: BaseEstimator) -> bool:
+    """Whether ``fit`` dropped zero frames unevenly.
+
+    They may have been a signal at rest, in which case what they said is now in the lengths.
+    """
+    return getattr(estimator, "_was_padded", False)
 
 
 def _zero_padding(estimator: BaseEstimator) -> int:
@@ -239,7 +248,8 @@ def _trim_padding(
         zeros = zeros._replace(leading=zeros.leading * (sequences.starts == 0))
         if reset:
             shortest = shortest_zero_padding(sequences, zeros) if zero_padding else NEVER
-            estimator._zero_padding = shortest
+            amounts = sum(zeros.at_least(shortest)) if shortest != NEVER else 0
+            estimator._zero_padding, estimator._was_padded = shortest, bool(np.ptp(amounts))
         if estimator._zero_padding != NEVER:
             n_leading, n_trailing = zeros.at_least(estimator._zero_padding)
             sequences = without_ends(sequences, n_leading, n_trailing)

@@ -37,7 +37,7 @@ def test_padding_changes_nothing(Classifier, data):
     padded = Classifier(random_state=0).fit(pad(X, "before"), y)
     for batch in (X, pad(X, "before"), pad(X, "after", 40)):
         assert_allclose(plain.predict_log_proba(batch), plain.predict_log_proba(X))
-        assert_allclose(padded.predict_log_proba(batch), plain.predict_log_proba(X))
+        assert_allclose(padded.class_scores(batch), plain.class_scores(X))
 
 
 @pytest.mark.parametrize("side", SIDES)

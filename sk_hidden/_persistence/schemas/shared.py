@@ -33,6 +33,7 @@ INPUT = {
     "fitted_on_table": flag.at("_fitted_on_table"),
     "fitted_on_rows": flag.at("_fitted_on_rows").default(False),
     "zero_padding": integer.at("_zero_padding").default(NEVER),
+    "was_padded": flag.at("_was_padded").default(False),
 }
 # A model that was imported, or made from known values, has had no training.
 TRAINING = {

@@ -1,8 +1,10 @@
 """Transcripts as other toolkits write them."""
 
+import numpy as np
 import pytest
 
-from sk_hidden.recognition import NGramModel, word_error_rate
+from sk_hidden import HMMClassifier
+from sk_hidden.recognition import ContinuousRecognizer, Lexicon, NGramModel, word_error_rate
 from sk_hidden.recognition.language._text import as_transcripts
 
 SAID = [["go", "left"], ["stop"], []]
@@ -60,3 +62,12 @@ def test_compressed_files(suffix, tmp_path):
     assert NGramModel.from_arpa(path).score("go left") == pytest.approx(model.score("go left"))
     with pytest.raises(ValueError, match="compressed one must be named"):
         NGramModel.from_arpa(path.rename(tmp_path / "a.arpa"))
+
+
+@pytest.mark.parametrize("text", ["UP DOWN [noise]", "UP DOWN LEFT 1"])
+def test_a_language_model_in_another_case_is_refused(text):
+    lexicon = Lexicon({"up": "a", "down": "b", "left": "a b", "1": "b a", "[noise]": "a a"})
+    X = list(np.random.default_rng(0).normal(size=(4, 40, 2)))
+    recognizer = ContinuousRecognizer(HMMClassifier(2), lexicon, NGramModel.from_text([text]))
+    with pytest.raises(ValueError, match="Case matters"):
+        recognizer.fit(X, ["up down"] * 4)
