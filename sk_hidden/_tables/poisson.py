@@ -14,6 +14,7 @@ from .._data.sequences import Chunk
 from .._data.survey import TrainingSet
 from .._utils.jit import kernel
 from .._utils.schema import Schema, floats, number
+from .._utils.simd import LANES, load_before, spread, store_before
 from .._utils.typing import Floats, Integers
 from .protocol import Family, Settings, Shapes
 from .sizes import check_size
@@ -116,7 +117,7 @@ class _Scorer(NamedTuple):
 
     def gather(self, chunk: Chunk, memory: None, posteriors: Floats) -> Floats:
         sums = np.zeros((2, *self.rates.shape))
-        _add_counts(chunk, posteriors, sums[0], sums[1])
+        _add_counts(chunk, np.ascontiguousarray(posteriors, dtype=float), sums[0], sums[1])
         return sums.reshape(-1, len(self.rows)).T
 
 
@@ -124,33 +125,41 @@ class _Scorer(NamedTuple):
 def _score(
     chunk: Chunk, rates: Floats, log_rates: Floats, log_factorials: Floats, scores: Floats
 ) -> None:
+    counts, n_states = chunk.buffer, scores.shape[1]
     for frame in range(len(scores)):
-        for state in range(scores.shape[1]):
-            scores[frame, state] = 0.0
+        row, constant = np.uint64(chunk.rows[frame]), 0.0
         for feature in range(len(rates)):
-            count = chunk.buffer[np.uint64(chunk.rows[frame]), feature]
-            if np.isnan(count):
-                continue
+            count = counts[row, feature]
             if count < len(log_factorials):
-                log_factorial = log_factorials[np.uint64(count)]
-            else:
-                count = min(count, _LARGEST_COUNT)
-                log_factorial = math.lgamma(count + 1.0)
-            for state in range(scores.shape[1]):
-                scores[frame, state] += (
-                    count * log_rates[feature, state] - rates[feature, state] - log_factorial
-                )
+                constant -= log_factorials[np.uint64(count)]
+            elif not np.isnan(count):
+                constant -= math.lgamma(min(count, _LARGEST_COUNT) + 1.0)
+        for state in range(0, n_states, LANES):
+            total = spread(constant)
+            for feature in range(len(rates)):
+                count = counts[row, feature]
+                if not np.isnan(count):
+                    log_rate = load_before(log_rates, feature, state, n_states)
+                    rate = load_before(rates, feature, state, n_states)
+                    total = total + (log_rate * min(count, _LARGEST_COUNT) - rate)
+            store_before(scores, frame, state, n_states, total)
 
 
 @kernel
 def _add_counts(chunk: Chunk, posteriors: Floats, totals: Floats, n_observed: Floats) -> None:
-    for frame in range(len(posteriors)):
+    counts, n_states = chunk.buffer, posteriors.shape[1]
+    for state in range(0, n_states, LANES):
         for feature in range(len(totals)):
-            count = chunk.buffer[np.uint64(chunk.rows[frame]), feature]
-            if not np.isnan(count):
-                for state in range(posteriors.shape[1]):
-                    totals[feature, state] += posteriors[frame, state] * min(count, _LARGEST_COUNT)
-                    n_observed[feature, state] += posteriors[frame, state]
+            total = load_before(totals, feature, state, n_states)
+            n_frames = load_before(n_observed, feature, state, n_states)
+            for frame in range(len(posteriors)):
+                count = counts[np.uint64(chunk.rows[frame]), feature]
+                if not np.isnan(count):
+                    posterior = load_before(posteriors, frame, state, n_states)
+                    total = total + posterior * min(count, _LARGEST_COUNT)
+                    n_frames = n_frames + posterior
+            store_before(totals, feature, state, n_states, total)
+            store_before(n_observed, feature, state, n_states, n_frames)
 
 
 def plan_poisson(
@@ -172,7 +181,6 @@ def _overall_rates(data: TrainingSet) -> Floats:
     n_features = data.sequences.n_features
     totals, n_observed = np.zeros((2, n_features, 1))
     for batch, piece in data.sequences.walk(max(1, _VALUES_PER_CHUNK // n_features)):
-        _add_counts(
-            piece.pack(), data.weights[batch].repeat(piece.lengths)[:, None], totals, n_observed
-        )
+        weights = data.weights[batch].repeat(piece.lengths).reshape(-1, 1).astype(float)
+        _add_counts(piece.pack(), weights, totals, n_observed)
     return (np.maximum(totals, _EVENTS_IF_NONE) / np.maximum(n_observed, 1.0))[:, 0]

@@ -9,9 +9,18 @@ import numpy as np
 from ..._data.sequences import Chunk
 from ..._utils.jit import kernel
 from ..._utils.schema import Schema, floats, record
+from ..._utils.simd import LANES, load_before, spread, store_before
 from ..._utils.typing import Floats, Integers
 from .ngrams import ROOT, NGrams, Trie, child
 from .smoothing import smooth
+
+
+class Span(NamedTuple):
+    """Neighbouring states of a block, and the neighbouring columns of a table that they fill."""
+
+    first_state: int
+    first_column: int
+    size: int
 
 
 class Block(NamedTuple):
@@ -40,12 +49,12 @@ class Block(NamedTuple):
             self.grams, self.log_probabilities.take(states, 1), self.log_backoffs.take(states, 1)
         )
 
-    def write_scores(
-        self, chunk: Chunk, log_base: Floats, columns: Integers, scores: Floats, matches: Integers
-    ) -> None:
-        """Write each state's column, and for each frame the longest gram that ends with it."""
-        tables = self.log_probabilities, self.log_backoffs, log_base
-        _score(chunk, self.grams.trie, self.grams.lag, *tables, columns, scores, matches)
+    def write_scores(self, chunk: Chunk, log_base: Floats, span: Span, scores: Floats) -> Integers:
+        """Score some states; return for each frame the longest gram that ends with it."""
+        listed, backoffs = map(np.ascontiguousarray, (self.log_probabilities, self.log_backoffs))
+        grams, matches = self.grams, np.empty(len(scores), dtype=np.int32)
+        _score(chunk, grams.trie, grams.lag, listed, backoffs, log_base, span, scores, matches)
+        return matches
 
     def next_symbol(self, state: int, past: Floats, log_base: Floats) -> Floats:
         """Return the log probability of each symbol, and of an unseen one, after these codes."""
@@ -99,22 +108,23 @@ def _score(
     log_probabilities: Floats,
     log_backoffs: Floats,
     log_base: Floats,
-    columns: Integers,
+    span: Span,
     scores: Floats,
     matches: Integers,
 ) -> None:
     symbols, suffixes, first_child = trie
-    n_states, unseen = len(columns), len(log_base) - 1
+    codes, unseen = chunk.buffer, len(log_base) - 1
+    state, column, size = span
     for sequence in range(len(chunk.offsets) - 1):
         first, context = chunk.offsets[sequence], ROOT
         to_row = chunk.rows[first] - first
         # The frames before a stretch only set its context: the first frame overwrites them.
         for time in range(first - min(chunk.depth[first], lag), chunk.offsets[sequence + 1]):
-            frame, code = np.uint64(max(time, first)), chunk.buffer[np.uint64(time + to_row), 0]
+            frame, code = max(time, first), codes[np.uint64(time + to_row), 0]
             if np.isnan(code):
                 context = matches[frame] = ROOT
-                for state in range(n_states):
-                    scores[frame, np.uint64(columns[state])] = 0.0
+                for lane in range(0, size, LANES):
+                    store_before(scores, frame, column + lane, column + size, spread(0.0))
                 continue
 
             symbol, shortest = int(min(code, unseen)), context
@@ -122,14 +132,30 @@ def _score(
             while gram == ROOT and shortest != ROOT:
                 shortest = suffixes[np.uint64(shortest)]
                 gram = child(symbols, first_child, shortest, symbol)
-            for state in range(n_states):
-                scores[frame, np.uint64(columns[state])] = log_probabilities[np.uint64(gram), state]
-            if gram == ROOT:
-                for state in range(n_states):
-                    scores[frame, columns[state]] = log_backoffs[ROOT, state] + log_base[symbol]
-            while context != shortest:
-                for state in range(n_states):
-                    scores[frame, np.uint64(columns[state])] += log_backoffs[context, state]
-                context = suffixes[np.uint64(context)]
-            matches[frame] = gram
-            context = gram if gram < len(log_backoffs) else suffixes[np.uint64(gram)]
+            for lane in range(0, size, LANES):
+                if gram == ROOT:
+                    total = (
+                        load_before(log_backoffs, ROOT, state + lane, state + size)
+                        + log_base[symbol]
+                    )
+                else:
+                    total = load_before(log_probabilities, gram, state + lane, state + size)
+                passed = context
+                while passed != shortest:
+                    total = total + load_before(log_backoffs, passed, state + lane, state + size)
+                    passed = suffixes[np.uint64(passed)]
+                store_before(scores, frame, column + lane, column + size, total)
+            matches[np.uint64(frame)] = gram
+            if lag:
+                context = gram if gram < len(log_backoffs) else suffixes[np.uint64(gram)]
+
+
+@kernel
+def add_counts(matches: Integers, posteriors: Floats, span: Span, counts: Floats) -> None:
+    """Add each frame's posteriors to the row of its gram."""
+    state, column, size = span
+    for lane in range(0, size, LANES):
+        for frame in range(len(matches)):
+            count = load_before(counts, matches[frame], state + lane, state + size)
+            posterior = load_before(posteriors, frame, column + lane, column + size)
+            store_before(counts, matches[frame], state + lane, state + size, count + posterior)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._data.sequences import Chunk
-from ..._utils.jit import subroutine
+from ..._utils.jit import inner_loop
 from ..._utils.schema import Schema, array, integer
 from ..._utils.typing import Integers
 
@@ -151,7 +151,7 @@ def _unique(values: Integers, limit: int) -> tuple[Integers, Integers]:
     return distinct, places[values]
 
 
-@subroutine
+@inner_loop
 def child(symbols: Integers, first_child: Integers, context: int, symbol: int) -> int:
     """Return the gram that extends a context by a symbol, or ``ROOT`` if it is not listed."""
     low = np.intp(first_child[np.uint64(context)])

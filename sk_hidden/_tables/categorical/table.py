@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +14,11 @@ from scipy.special import softmax
 from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
 from ..._utils.jit import kernel
-from ..._utils.ragged import by_class, offsets_of
+from ..._utils.ragged import by_class, members, offsets_of
 from ..._utils.schema import Schema, floats, list_of, number, record
 from ..._utils.typing import Floats, Integers
 from ..transitions import pseudo_count_for
-from .block import Block
+from .block import Block, Span, add_counts
 from .ngrams import NGrams
 
 # A frame's point is the mix of symbols this near it. A single symbol would make a poor point: a
@@ -89,12 +90,19 @@ class CategoricalEmissions:
         return owners, states - self.first_state[owners]
 
     def scorer(self, columns: Integers) -> CategoricalScorer:
-        (owners, places), parts = self._locate(columns), []
-        for own in by_class(owners):
-            owner = owners[own[0]]
-            block = self.blocks[owner].take(places[own])
-            parts.append(_Part(block, own, places[own], self.first_row[owner]))
-        return CategoricalScorer(parts, self.log_base, len(columns), self._most_states)
+        owners, places = self._locate(columns)
+        is_break = (np.diff(owners) != 0) | (np.diff(places) != 1)
+        edges = [0, *(1 + np.flatnonzero(is_break)).tolist(), len(columns)]
+        used = np.unique(owners)
+        row_edges = offsets_of(np.diff(self.first_row)[used]).tolist()
+        parts = []
+        for start, stop in pairwise(edges):
+            at, span = (
+                used.searchsorted(owners[start]),
+                Span(int(places[start]), start, stop - start),
+            )
+            parts.append(_Part(self.blocks[owners[start]], span, slice(*row_edges[at : at + 2])))
+        return CategoricalScorer(parts, self.log_base, self.first_row, used, self._most_states)
 
     def empty_statistics(self) -> Floats:
         return np.zeros((self.first_row[-1], self._most_states))
@@ -216,52 +224,38 @@ def index_grams(data: TrainingSet, lags: list[int]) -> list[NGrams]:
 
 
 class _Part(NamedTuple):
-    block: Block  # of only the states that are wanted
-    columns: Integers  # where their scores go
-    places: Integers  # their columns of the statistics
-    first_row: int
+    block: Block
+    span: Span
+    rows: slice  # among those that its scorer gathers
 
 
-class CategoricalScorer(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class CategoricalScorer:
     parts: list[_Part]
     log_base: Floats
-    n_columns: int
+    first_row: Integers  # of each of the table's blocks
+    blocks: Integers  # those that the parts are of
     n_statistics: int
 
-    @property
+    @cached_property
     def rows(self) -> Integers:
-        return np.concatenate(
-            [part.first_row + np.arange(len(part.block.grams)) for part in self.parts]
-        )
+        return members(self.first_row, self.blocks)[0]
 
     def score(self, chunk: Chunk) -> Floats:
         return self.evaluate(chunk)[0]
 
-    def evaluate(self, chunk: Chunk) -> tuple[Floats, Integers]:
-        scores = np.empty((len(chunk.rows), self.n_columns))
-        matches = np.empty((len(self.parts), len(chunk.rows)), dtype=np.int32)
-        for part, own in zip(self.parts, matches, strict=True):
-            part.block.write_scores(chunk, self.log_base, part.columns, scores, own)
-        return scores, matches
+    def evaluate(self, chunk: Chunk) -> tuple[Floats, list[Integers]]:
+        scores = np.empty((len(chunk.rows), sum(part.span.size for part in self.parts)))
+        return scores, [
+            block.write_scores(chunk, self.log_base, span, scores) for block, span, _ in self.parts
+        ]
 
-    def gather(self, chunk: Chunk, memory: Integers, posteriors: Floats) -> Floats:
-        edges = offsets_of(np.array([len(part.block.grams) for part in self.parts]))
-        counts = np.zeros((edges[-1], self.n_statistics))
-        for part, matches, own in zip(
-            self.parts, memory, np.split(counts, edges[1:-1]), strict=True
-        ):
-            _count(matches, posteriors, part.columns, part.places, own)
+    def gather(self, chunk: Chunk, memory: list[Integers], posteriors: Floats) -> Floats:
+        counts = np.zeros((len(self.rows), self.n_statistics))
+        posteriors = np.ascontiguousarray(posteriors, dtype=float)
+        for (_, span, rows), matches in zip(self.parts, memory, strict=True):
+            add_counts(matches, posteriors, span, counts[rows])
         return counts
-
-
-@kernel
-def _count(
-    matches: Integers, posteriors: Floats, columns: Integers, places: Integers, counts: Floats
-) -> None:
-    for frame in range(len(matches)):
-        gram = np.uint64(matches[frame])
-        for state in range(len(columns)):
-            counts[gram, np.uint64(places[state])] += posteriors[frame, np.uint64(columns[state])]
 
 
 @kernel
