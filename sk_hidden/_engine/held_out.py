@@ -102,6 +102,8 @@ class CrossValidation(Generic[TableT]):
                 yield fold
 
         held_out = self._score(folds())
+        if models.layout.n_states.max() == 1 and all(c.kind != "real" for c in data.columns):
+            return held_out  # with no state or component to choose, subtraction leaves no mark
         n_frames = data.weights * data.sequences.lengths @ (data.folds != NO_FOLD)
         is_safe = self._has_safe_margins(held_out, sum(seen_scores) / n_frames)
         return held_out if is_safe else self._less_optimism(held_out)

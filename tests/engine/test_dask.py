@@ -102,6 +102,15 @@ def test_every_classifier_gives_the_serial_result(client, Classifier):
     assert bool(busy) == (Classifier is not HCDMClassifier)  # whose steps follow one another
 
 
+def test_symbols_and_counts_give_the_serial_result(client):
+    X, y = make_sequences(18, n_classes=3, n_features=3, random_state=0)
+    X = [np.abs(2 * x).round() for x in X]
+    model = PHMMClassifier(2, emissions=["categorical", "poisson", "gaussian"], max_iter=2, tol=0)
+    spread, busy = busy_workers(client, lambda: fit_on_cluster(model, X, y))
+    assert_array_equal(spread.predict_log_proba(X), model.fit(X, y).predict_log_proba(X))
+    assert busy
+
+
 def test_two_classes_are_cut_into_a_shard_for_each_worker(client, data, sent):
     model = PHMMClassifier(**SMALL, max_iter=2)
     spread = fit_on_cluster(model, *data)

@@ -67,9 +67,6 @@ class AnyFamilyClassifier(GaussianClassifier):
         topologies = make_topologies(self.topology, structure["n_states"], shape.n_states, data)
         return self._try(Candidate(data, topologies, structure), wanted)
 
-    def _refines(self) -> bool:
-        return bool(self.criterion == "wlrm")
-
     def _refine(
         self, models: GenerativeModels, data: TrainingSet, held_out: HeldOut
     ) -> GenerativeModels:

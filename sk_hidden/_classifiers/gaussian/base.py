@@ -64,7 +64,7 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
         return retrain(models, data, self._schedule)
 
     def _refines(self) -> bool:
-        return bool(self.criterion == "wlrm") and not fitted_columns(self)
+        return bool(self.criterion == "wlrm")
 
     def _refine(
         self, models: GenerativeModels, data: TrainingSet, held_out: HeldOut

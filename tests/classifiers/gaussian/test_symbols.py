@@ -174,6 +174,15 @@ def test_the_scores_of_mixed_columns_add_up():
     assert model.emissions_ == ["categorical", "gaussian", "poisson"]
 
 
+def test_mixed_columns_may_all_have_gaps():
+    def with_gaps(X, y):
+        rng = np.random.default_rng(0)
+        return [x.mask(rng.random(x.shape) < 0.2) for x in X], y
+
+    model = PHMMClassifier(emissions=MIXED).fit(*with_gaps(*visits()))
+    assert model.score(*with_gaps(*visits(seed=1))) >= 0.85
+
+
 def test_a_large_vocabulary_needs_no_table_of_pairs():
     rng, y = np.random.default_rng(0), np.arange(1000) % 2
     words = np.char.add("w", np.arange(50_000).astype(str))
