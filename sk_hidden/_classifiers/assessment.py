@@ -60,6 +60,13 @@ class Assessment(NamedTuple):
         """Return the models as ``predict`` uses them."""
         return replace(models, bounds=self.held_out.bounds, offsets=self.offsets)
 
+    def following(self, before: ClassModels[TableT], places: Integers) -> Assessment:
+        """Keep the offsets of earlier classes, now at these places, and room for their frames."""
+        offsets, bounds = np.zeros_like(self.offsets), self.held_out.bounds
+        offsets[places] = 0.0 if before.offsets is None else before.offsets
+        held_out = self.held_out._replace(bounds=bounds.merge(before.bounds or bounds))
+        return self._replace(offsets=offsets, held_out=held_out)
+
     def beats(self, favourite: Assessment, standard_errors: float) -> bool:
         """Whether the loss is this clearly lower than another's on the same sequences."""
         if not self.held_out.is_unseen:

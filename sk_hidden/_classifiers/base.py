@@ -108,6 +108,12 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _train(self, models: ClassModels[TableT], data: TrainingSet) -> Outcome[TableT]:
         """Make up to ``max_iter`` more passes."""
 
+    def _train_further(
+        self, models: ClassModels[TableT], data: TrainingSet, n_absent: Floats
+    ) -> Outcome[TableT]:
+        """Carry on with classes that were trained on so many more sequences than the data has."""
+        return self._train(models, data)
+
     @property
     def _schedule(self) -> Schedule:
         return Schedule(self.max_iter, self.tol, self.n_jobs, self.verbose)
@@ -222,8 +228,9 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
 
     def _try(self, candidate: Candidate, wanted: Integers) -> Tried[TableT]:
         data, retrain = candidate.data, partial(self._train_as, candidate)
-        validation = CrossValidation(data, wanted, retrain, self.n_jobs, np.arange(data.n_classes))
-        outcome = retrain(data)
+        places, outcome = np.arange(data.n_classes), retrain(data)
+        validation = CrossValidation(data, wanted, retrain, self.n_jobs, places, self._paced)
+        outcome = outcome._replace(models=self._paced(outcome.models))
         return Tried(candidate, outcome, self._assess(validation.run(outcome.models), data))
 
     def _candidates(self, data: TrainingSet) -> Iterator[Candidate]:
@@ -249,6 +256,11 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _train_afresh(self, places: Integers, data: TrainingSet) -> Outcome[TableT]:
         return self._train_as(self._shape(data, places), data)
 
+    def _paced(self, models: ClassModels[TableT]) -> ClassModels[TableT]:
+        """Tell the models of all the classes how long their sequences were, if that is known."""
+        counts, sums, _ = self._tallies.T
+        return replace(models, log_lengths=sums / counts if sums.all() else None)
+
     def _assess(
         self, held_out: HeldOut, data: TrainingSet, earlier: Calibration | None = None
     ) -> Assessment:
@@ -273,14 +285,16 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
             )
         counts = union.larger(self.class_count_[:, None], given.counts[:, None])[:, 0]
         self._set_classes(union.classes, counts)
-        self._tallies = union.larger(self._tallies, tally(data))
+        self._tallies = union.larger(self._tallies, tallies := tally(data))
+        n_absent = self._tallies[union.given, 0] - tallies[:, 0]
         data, before = self._on_the_fitted_scale(data), self._models
         fitted = Part(union.known, before.plain)
 
         is_known, outcomes = np.isin(union.given, union.known), {}
         if is_known.any():
             continued = fitted.models.take(union.known.searchsorted(union.given[is_known]))
-            outcomes[True] = self._train(continued, data.of_classes(np.flatnonzero(is_known)))
+            known = data.of_classes(np.flatnonzero(is_known))
+            outcomes[True] = self._train_further(continued, known, n_absent[is_known])
         if not is_known.all():
             new = data.of_classes(np.flatnonzero(~is_known))
             outcomes[False] = self._train_afresh(union.given[~is_known], new)
@@ -288,15 +302,16 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         trained = reduce(Part.completed_by, parts)
 
         def complete(models: ClassModels[TableT]) -> ClassModels[TableT]:
-            return Part(union.given, models).completed_by(fitted).models
+            return self._paced(Part(union.given, models).completed_by(fitted).models)
 
         retrain = partial(self._train_afresh, union.given)
         validation = CrossValidation(data, wanted, retrain, self.n_jobs, union.given, complete)
-        earlier = None if is_whole or self._calibration.longest is None else self._calibration
+        # What was learned before still counts, unless most of all the data is here again.
+        stands_alone = is_whole and n_absent.sum() < tallies[:, 0].sum()
+        earlier = None if stands_alone or self._calibration.longest is None else self._calibration
         assessment = self._assess(validation.run(trained.models), data, earlier)
-        if before.bounds and not is_whole:  # the absent classes' frames must stay within them
-            bounds = before.bounds.merge(assessment.held_out.bounds)
-            assessment = assessment._replace(held_out=assessment.held_out._replace(bounds=bounds))
+        if not stands_alone:
+            assessment = assessment.following(before, union.known)
         *_, last = outcomes.values()
         converged = all(outcome.converged for outcome in outcomes.values())
         return Outcome(complete(trained.models), last.loss_curve, converged), assessment

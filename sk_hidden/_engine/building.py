@@ -18,6 +18,7 @@ from ..trellis._topology import Layout, Topology
 from .class_models import ClassModels
 from .growth import grow
 from .model import Model, TableT
+from .recall import recalled
 from .second_start import SecondStart
 from .segmentation import FirstSegmentation
 from .structure import Structure
@@ -78,13 +79,18 @@ class Blueprint(NamedTuple):
 
 
 def retrain(
-    models: GenerativeModels, data: TrainingSet, schedule: Schedule
+    models: GenerativeModels, data: TrainingSet, schedule: Schedule, n_absent: Floats | None = None
 ) -> Outcome[EmissionTable]:
-    """Re-estimate models that already have their full size."""
+    """Re-estimate models that already have their full size.
+
+    Each class keeps the weight of ``n_absent`` earlier sequences, which the data doesn't hold.
+    """
     emissions = covering(models.model.emissions, data)
     models = replace(models, model=replace(models.model, emissions=emissions))
+    earlier = None if n_absent is None else recalled(models, n_absent, data.survey.median_length)
     with models.workers(data, schedule.n_jobs) as workers:
-        return _outcome(models, *train(_learnable(models), workers, schedule, _patience(models)))
+        trained = train(_learnable(models), workers, schedule, _patience(models), recalled=earlier)
+    return _outcome(models, *trained)
 
 
 def log_jacobian(models: GenerativeModels) -> float:

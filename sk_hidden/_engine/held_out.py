@@ -81,8 +81,8 @@ class CrossValidation(Generic[TableT]):
     wanted: Integers  # the sequences to score
     retrain: Callable[[TrainingSet], Outcome[TableT]]
     n_jobs: int | None
-    # After a warm start, the data's classes lie at some places among others.
-    places: Integers
+    places: Integers  # of the data's classes, which after a warm start lie among others
+    # Makes freshly trained models ready to be scored, with any such others.
     complete: Callable[[ClassModels[TableT]], ClassModels[TableT]] = lambda models: models
 
     def run(self, models: Models) -> HeldOut:

@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.progress import progress
 from .._utils.typing import Floats, Integers
 from .accumulator import expect
-from .model import Model, TableT, TrainableT
+from .model import Model, Statistics, TableT, TrainableT
 from .workers import Workers
 
 _STRICTNESS = 10.0
@@ -38,6 +38,7 @@ def train(
     schedule: Schedule,
     patience: Integers | int = 0,
     n_parameters: Floats | float = 0.0,
+    recalled: Statistics | None = None,
 ) -> Trained[TrainableT]:
     """Re-estimate until no group gains ``tol`` a frame.
 
@@ -48,7 +49,7 @@ def train(
     part of that do nothing for new data, so for ``tol``, a parameter counts as several frames.
 
     A conditional score need not climb under this update, so a group whose score has fallen
-    ends with the best parameters that it had.
+    ends with the best parameters that it had. Any ``recalled`` statistics are added at each pass.
     """
     n_frames = workers.frames_per_group
     active = n_frames > 0
@@ -56,6 +57,9 @@ def train(
     gains, loss_curve = np.full(len(active), np.inf), []
     for iteration in progress(range(schedule.max_iter), "Re-estimating", schedule.verbose):
         found = expect(model, workers, active)
+        if recalled:
+            for name, sums in found.statistics.items():
+                sums += recalled[name]
         if iteration == 0:
             first = found
             latest = best = found.statistics

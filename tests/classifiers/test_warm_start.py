@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.metrics import log_loss
 
-from sk_hidden import HCDMClassifier, HCNNClassifier, HMMClassifier, PHMMClassifier
+from sk_hidden import HCDMClassifier, HCLPClassifier, HCNNClassifier, HMMClassifier, PHMMClassifier
 from sk_hidden.datasets import make_sequences
 
 QUICK = {"n_states": 3, "max_iter": 3, "tol": 0, "random_state": 0, "warm_start": True}
@@ -34,7 +35,7 @@ def test_the_first_fit_is_an_ordinary_one(StateClassifier):
 def test_a_second_fit_carries_on_only_if_asked(model):
     first = model.fit(X, y).loss_curve_
     second = model.fit(X, y).loss_curve_
-    assert second[0] < first[0]
+    assert abs(second[0] - first[-1]) < abs(second[0] - first[0])
     assert model.n_iter_ == len(second) <= QUICK["max_iter"]
     assert model.set_params(warm_start=False).fit(X, y).loss_curve_ == first
 
@@ -98,6 +99,7 @@ def test_a_new_class_far_outside_the_first_range(model):
         ("transitions", "fixed"),
         ("conditioning", 0.3),
         ("end_state", "any"),
+        ("reg_covar", 0.1),
     ],
 )
 def test_a_setting_that_all_classes_share_cannot_change(name, value):
@@ -131,3 +133,41 @@ def test_a_refused_fit_leaves_the_model_whole(StateClassifier, X_next, y_next, m
     with pytest.raises(ValueError, match=message):
         model.fit(X_next, y_next)
     assert_array_equal(model.predict_log_proba(X), before)
+
+
+def test_two_more_sequences_cut_no_prior(model):
+    model.fit(X, y).fit(X[y == "a"][:2], ["a", "a"])
+    assert_allclose(model.class_prior_, 0.25)
+
+
+@pytest.mark.parametrize("Model", [HMMClassifier, PHMMClassifier])
+def test_two_more_sequences_erase_no_class(Model):
+    X, y = make_sequences(300, n_classes=3, n_features=4, separation=0.5, random_state=0)
+    model = Model(warm_start=True).fit(X[:120], y[:120])
+    before = log_loss(y[150:], model.predict_proba(X[150:]))
+    model.fit([X[120], X[123]], [0, 0])
+    assert log_loss(y[150:], model.predict_proba(X[150:])) < before + 0.05
+
+
+@pytest.mark.parametrize("Model", [HMMClassifier, PHMMClassifier, HCLPClassifier])
+def test_a_feature_that_starts_to_vary_has_no_units(Model):
+    def probabilities(unit):
+        rng = np.random.default_rng(0)
+        spreads = unit * ~OLD
+        wider = [np.c_[x, rng.normal(0, s, len(x))] for x, s in zip(X, spreads, strict=True)]
+        wider, model = np.fromiter(wider, dtype=object), Model(**QUICK)
+        return model.fit(wider[OLD], y[OLD]).fit(wider[~OLD], y[~OLD]).predict_proba(wider)
+
+    assert_allclose(probabilities(1e-6), probabilities(1e3), atol=1e-3)
+
+
+def test_classes_added_one_at_a_time_are_as_well_calibrated():
+    X, y = make_sequences(300, n_classes=5, n_features=3, separation=0.5, random_state=0)
+    X, model = np.fromiter(X, dtype=object), HMMClassifier(warm_start=True)
+    for label in range(5):
+        model.fit(X[label:150:5], y[label:150:5])
+    added, whole = (
+        log_loss(y[150:], fitted.predict_proba(X[150:]))
+        for fitted in (model, HMMClassifier().fit(X[:150], y[:150]))
+    )
+    assert added < 1.3 * whole + 0.02

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning, DataConversionWarning, NotFittedError
+from sklearn.metrics import recall_score
 
-from sk_hidden import HMMClassifier, split_sequences
+from sk_hidden import GMMHMMClassifier, HMMClassifier, split_sequences
 from sk_hidden.datasets import make_sequences
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -110,21 +111,23 @@ def test_units_do_not_matter(Classifier):
 
 
 def test_a_rare_class_is_found(Classifier):
-    X, y = make_sequences(500, separation=1.5, length=(10, 14), random_state=2)
-    train = [*range(0, 300, 2), 1, 3, 5]
-    X_train, test = [X[index] for index in train], slice(300, None)
-    for priors, least in [("empirical", 0.75), ("uniform", 0.9)]:
-        model = Classifier(priors=priors, random_state=0).fit(X_train, y[train])
-        assert model.predict(X[test])[y[test] == 1].mean() >= least
-        assert model.score(X[test], y[test]) >= least
+    """Three sequences against 150. On some seeds the classes overlap, so the claim is a mean."""
+    train, recalls = [*range(0, 300, 2), 1, 3, 5], {"empirical": [], "uniform": []}
+    for seed in range(2 if Classifier is GMMHMMClassifier else 6):  # hmmlearn is slow
+        X, y = make_sequences(500, separation=1.5, length=(10, 14), random_state=seed)
+        for priors, found in recalls.items():
+            model = Classifier(priors=priors, random_state=0).fit([X[i] for i in train], y[train])
+            found.append(recall_score(y[300:], model.predict(X[300:]), average=None))
+    assert np.mean(recalls["empirical"], axis=0).min() >= 0.75
+    assert np.mean(recalls["uniform"], axis=0).min() >= 0.9
 
 
 def test_cycles_with_a_random_phase(Classifier):
-    rng = np.random.default_rng(0)
     y, time = np.arange(60) % 2, np.arange(60)
-    angles = [time * (0.35, 0.6)[label] + rng.uniform(0, 7) for label in y]
-    X = [np.column_stack([np.sin(a), np.cos(a)]) + 0.1 * rng.normal(size=(60, 2)) for a in angles]
-    assert Classifier(random_state=0).fit(X[:30], y[:30]).score(X[30:], y[30:]) >= 0.9
+    for rng in map(np.random.default_rng, range(3 if Classifier is GMMHMMClassifier else 8)):
+        angles = [time * (0.35, 0.6)[label] + rng.uniform(0, 7) for label in y]
+        X = [np.c_[np.sin(a), np.cos(a)] + 0.1 * rng.normal(size=(60, 2)) for a in angles]
+        assert Classifier(random_state=0).fit(X[:30], y[:30]).score(X[30:], y[30:]) >= 0.9
 
 
 @pytest.mark.parametrize("size", [1e6, 1e300])

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 from ..._data.columns import Column, ColumnRequest, Columns, Kind
 from ..._data.survey import Survey, TrainingSet
 from ..._data.validation import fitted_columns
-from ..._engine.building import GenerativeModels
+from ..._engine.building import GenerativeModels, Outcome, retrain
 from ..._engine.held_out import HeldOut
 from ..._engine.reweighting import refine_each_family
 from ..._engine.structure import make_topologies
 from ..._tables.families import FAMILIES, column_request
 from ..._tables.protocol import EmissionTable
 from ..._utils.sklearn import StrOptions
-from ..._utils.typing import Array, Integers
+from ..._utils.typing import Array, Floats, Integers
 from ..base import Candidate, Tried
 from .base import GaussianClassifier
 from .symbol_shapes import Shape, ShapeSearch
@@ -73,6 +73,11 @@ class AnyFamilyClassifier(GaussianClassifier):
         if fitted_columns(self) is None:
             return super()._refine(models, data, held_out)
         return refine_each_family(models, data, held_out, self.class_prior_, self.n_jobs)
+
+    def _train_further(
+        self, models: GenerativeModels, data: TrainingSet, n_absent: Floats
+    ) -> Outcome[EmissionTable]:
+        return retrain(models, data, self._schedule, n_absent)
 
     def _fitted_columns(self) -> Columns:
         check_is_fitted(self)

@@ -13,6 +13,7 @@ from scipy.stats import multivariate_normal, norm
 from sk_hidden import GMMHMMClassifier, HMMClassifier, PHMMClassifier
 from sk_hidden._engine import class_models as _class_models
 from sk_hidden.datasets import load_japanese_vowels, make_sequences
+from sk_hidden.trellis import Graph, viterbi
 
 KINDS = ["diag", "full", "tied", "spherical"]
 LIKELIHOOD = {"criterion": "likelihood"}
@@ -194,26 +195,34 @@ def test_a_conditional_score_that_falls_keeps_its_best():
     assert_allclose(loss, min(model.loss_curve_[1:]), atol=1e-7)
 
 
+def true_paths(truth, lag, correlation):
+    """The best paths under the model that drew the data, which no fit can be expected to beat."""
+    X, means = np.array(truth.data)[:, :, None], truth.means[0]
+    pull = np.where(np.arange(X.shape[1]) >= lag, correlation, 0)[:, None, None]
+    errors = X - means - pull * (np.roll(X, lag, axis=1) - means)
+    scores = -np.sum(errors**2 / (1 - pull**2), axis=-1).reshape(-1, 3) / 2
+    graph = Graph.from_matrix(truth.transitions, [1, 0, 0], [0, 0, 1])
+    return viterbi(scores, graph, [X.shape[1]] * len(X)).nodes.reshape(X.shape[:2])
+
+
 @pytest.mark.parametrize("kind", ["diag", "full"])
 def test_a_known_phmm_is_recovered(kind):
-    truth = make_sequences(
-        150,
-        n_classes=1,
-        length=90,
-        separation=4,
-        lag=2,
-        correlation=0.6,
-        return_X_y=False,
-        random_state=0,
-    )
-    model = PHMMClassifier(3, n_mix=1, lag=2, conditioning=1.0, covariance_type=kind, tol=1e-4)
-    model.fit(truth.data, truth.target)
-    assert np.mean(np.array(model.align(truth.data)) == truth.states) > 0.97
-    for state, center in enumerate(truth.means[0]):
-        ((_, mean, covariance),) = pair_gaussians(model._models, state)
-        slope = covariance[2:, :2] @ np.linalg.inv(covariance[:2, :2])
-        assert_allclose(slope, 0.6 * np.eye(2), atol=0.06)
-        assert_allclose(mean[2:] + slope @ (center - mean[:2]), center, atol=0.1)
+    def is_recovered(seed):
+        drawing = {"length": 90, "separation": 4, "lag": 2, "correlation": 0.6}
+        truth = make_sequences(150, n_classes=1, return_X_y=False, random_state=seed, **drawing)
+        model = PHMMClassifier(3, n_mix=1, lag=2, conditioning=1.0, covariance_type=kind)
+        found = np.mean(
+            np.array(model.fit(truth.data, truth.target).align(truth.data)) == truth.states
+        )
+        holds = [found > np.mean(true_paths(truth, 2, 0.6) == truth.states) - 0.03]
+        for state, center in enumerate(truth.means[0]):
+            ((_, mean, covariance),) = pair_gaussians(model._models, state)
+            slope = covariance[2:, :2] @ np.linalg.inv(covariance[:2, :2])
+            holds.append(np.allclose(slope, 0.6 * np.eye(2), atol=0.06))
+            holds.append(np.allclose(mean[2:] + slope @ (center - mean[:2]), center, atol=0.1))
+        return all(holds)
+
+    assert sum(map(is_recovered, range(20))) >= 19
 
 
 def test_observed_transitions_beat_fixed_ones_on_data_drawn_with_them():
