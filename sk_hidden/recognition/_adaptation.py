@@ -22,6 +22,7 @@ from .units._graph import NONE
 _SILENCE_WEIGHT = 0.1  # pauses are long, and say little about the speaker
 _FRAMES_OF_IDENTITY = 4.0  # for each feature: how firmly a small group is left as it is
 _MAX_STEPS = 15
+_WILD = 10.0  # in standard deviations
 
 
 class _Targets(NamedTuple):
@@ -81,11 +82,13 @@ def adapt_by_group(
                 by_segment = np.where(path.positions == NONE, _SILENCE_WEIGHT, 1.0)
                 states[start:stop] = path.states
                 weights[start:stop] = by_segment.repeat(np.diff(path.edges))
-        frames = np.column_stack([chunk.frames, np.ones(len(states))])
+        # A frame with a gap or a glitch is mapped like the others, but has no say in the map.
+        weights *= (np.abs(chunk.frames) < _WILD).all(axis=1)
+        frames = np.column_stack([np.nan_to_num(chunk.frames), np.ones(len(states))])
         transform = _fit_transform(frames, states, weights, targets)
         mapped = np.split(acoustic.restore(frames @ transform.T), chunk.offsets[1:-1])
         for index, utterance in zip(own, mapped, strict=True):
-            adapted[index] = utterance
+            adapted[index] = np.where(np.isnan(utterances[index]), np.nan, utterance)
     if hasattr(recognizer, "feature_names_in_"):
         table = require("pandas", "pandas").DataFrame
         return [table(utterance, columns=recognizer.feature_names_in_) for utterance in adapted]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from functools import partial
 from numbers import Integral, Real
@@ -36,7 +37,7 @@ from .training._unit_structure import UnitEstimator
 from .units._inventory import Inventory, distinct_words
 
 # As a multiple of the usual weight. It gave the least log loss on AN4's held-out training speakers.
-_CONFIDENCE_TEMPERATURE = 1.0
+_CONFIDENCE_TEMPERATURE = 1.2
 
 
 class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
@@ -50,8 +51,8 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
     ----------
     estimator : HMMClassifier or PHMMClassifier
         Describes the units and their training, and stays unfitted. A per-class dict is keyed by
-        the names in ``units_``. Its ``n_jobs`` and ``verbose`` apply here too. Its ``criterion``,
-        ``compress``, ``end_state``, ``priors`` and ``warm_start`` concern classification alone.
+        the names in ``units_``. Its ``criterion``, ``emissions``, ``n_jobs`` and ``verbose`` apply
+        here too. Its ``compress``, ``end_state``, ``priors`` and ``warm_start`` do not.
     lexicon : Lexicon, default=None
         How words are spelled in phones. With ``units="word"`` it is not read.
     language_model : NGramModel or int, default=None
@@ -66,13 +67,14 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
     min_glide_count : int, default=10
         An on-glide heard fewer times than this backs off to the one that its phone shares.
     lm_weight : float or "auto", default="auto"
-        Multiplies the language model's log probabilities. ``"auto"`` grows with the number of
-        features, as the frames' scores do.
+        Multiplies the language model's log probabilities. ``"auto"`` follows how much the
+        units' scores varied in training.
     word_penalty : float, default=0.0
         Taken off the score for each word, in nats. More gives fewer insertions.
     beam : float or "auto", default="auto"
         Paths further than this behind the best are dropped, in nats. ``np.inf`` or ``None``
-        turns off all pruning, and the search is exact.
+        turns off all pruning, and the search is exact. ``"auto"`` follows how far the right
+        paths fell behind in training.
     max_active : int, default=5000
         The most paths that a finite beam keeps at a frame.
 
@@ -85,10 +87,12 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         The number of states in each unit.
     lag_ : ndarray of shape (n_units,)
         Each unit's lag, which is 0 in an HMM.
+    lm_weight_, beam_ : float
+        The weight and the beam in use.
     vocabulary_ : list
         The words that ``predict`` can give.
     loss_curve_ : list of float
-        Minus the mean score of a standardised frame, going into each pass at full size.
+        Minus the mean score of a standardised frame, going into each pass over the last alignment.
     n_iter_ : int
         The number of those passes.
     converged_ : bool
@@ -154,7 +158,7 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         self.max_active = max_active
 
     def fit(self, X: SequencesLike, y: Transcripts) -> Self:
-        """Train the units from a flat start, by embedded re-estimation.
+        """Train the units from a flat start, aligning and re-estimating in turn.
 
         Parameters
         ----------
@@ -178,7 +182,6 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
                 X,
                 reset=True,
                 y=transcripts,
-                allow_nan=True,
                 request=column_request(self.estimator.emissions),
             )
             if not any(transcripts):
@@ -331,6 +334,16 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         return self._acoustic.model.emissions.lags[self._acoustic.layout.first_state[:-1]]
 
     @property
+    def lm_weight_(self) -> float:
+        """The language model's weight in use."""
+        return self.transcriber().settings.lm_scale / math.log(10)
+
+    @property
+    def beam_(self) -> float:
+        """The beam in use, in nats."""
+        return self.transcriber().settings.beam
+
+    @property
     def vocabulary_(self) -> list[Word]:
         """The words that ``predict`` can give."""
         return list(self.transcriber().decoder.vocabulary)
@@ -370,12 +383,13 @@ class ContinuousRecognizer(MetaEstimatorMixin, BaseEstimator):
         return Transcriber(decoder, settings, self.estimator.n_jobs)
 
     def _check_input(self, X: SequencesLike) -> Input:
-        return check_input(self, X, reset=False, allow_nan=True)
+        return check_input(self, X, reset=False)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_acoustic")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
         tags.input_tags.three_d_array = tags.target_tags.required = True
         return tags

@@ -144,7 +144,7 @@ def search_unit_structures(
     candidates = [clone(recognizer.estimator).set_params(**point, **threads) for point in points]
     structures = [unit_structure(candidate, inventory) for candidate in candidates]
 
-    utterances = check_sequences(recognizer, X, reset=False, allow_nan=True)
+    utterances = check_sequences(recognizer, X, reset=False)
     corpus = Corpus(utterances, as_transcripts(y), transcriber.decoder.lexicon)
     paths = transcriber.align(utterances, corpus.transcripts)
     settings_for = partial(

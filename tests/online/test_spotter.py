@@ -7,6 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from sk_hidden import HCLPClassifier, HMMClassifier, PHMMClassifier
+from sk_hidden.datasets import load_japanese_vowels
 from sk_hidden.preprocessing import Deltas
 from sk_hidden.recognition import Spotter
 
@@ -101,5 +102,40 @@ def test_bad_input(classifier):
         Spotter(HCLPClassifier().fit(X, Y))
     with pytest.raises(ValueError, match="'max_delay' parameter"):
         Spotter(classifier, max_delay=-1)
-    with pytest.raises(ValueError, match="NaN"):
-        Spotter(classifier).update([[0.0, np.nan]])
+    with pytest.raises(ValueError, match="Infinity"):
+        Spotter(classifier).update([[0.0, np.inf]])
+
+
+@pytest.fixture(scope="module")
+def vowels():
+    """A classifier, the labels that it gives some new clips, and those clips set in rest."""
+    clips, labels = load_japanese_vowels(return_X_y=True)
+    model, new, rng = (
+        PHMMClassifier().fit(clips[::2], labels[::2]),
+        clips[1::12],
+        np.random.default_rng(0),
+    )
+    parts = [part for clip in new for part in (rng.normal(0, 0.02, (70, 12)), clip)]
+    middles = np.cumsum(list(map(len, parts)))[1::2] - [len(clip) // 2 for clip in new]
+    return model, model.predict(new), np.concatenate(parts), middles
+
+
+@pytest.mark.parametrize("glitch", [None, -9999.0, np.nan])
+def test_clips_set_in_rest_are_found_as_their_classifier_names_them(vowels, glitch):
+    model, expected, stream, middles = vowels
+    if glitch is not None:
+        stream = stream.copy()
+        stream[middles, 0] = glitch
+    found = spot(Spotter(model), stream)
+    hits = [
+        any(event.label == label and event.start <= middle < event.end for event in found)
+        for label, middle in zip(expected, middles, strict=True)
+    ]
+    assert np.mean(hits) > 0.9
+    assert len(found) <= len(hits)
+
+
+def test_rest_alone_raises_no_alarm_from_the_first_frame(vowels):
+    rng = np.random.default_rng(1)
+    for level in (0.0, vowels[2][vowels[3]].mean(axis=0)):
+        assert spot(Spotter(vowels[0]), rng.normal(level, 0.02, (500, 12))) == []

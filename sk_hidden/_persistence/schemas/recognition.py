@@ -35,7 +35,11 @@ Schema(
 Schema(
     "rotation",
     Rotation,
-    {"features": integers("n_rotated"), "matrix": floats("n_rotated", "n_rotated")},
+    {
+        "features": integers("n_rotated"),
+        "matrix": floats("n_rotated", "n_rotated"),
+        "center": floats("n_rotated"),
+    },
 )
 Schema("score-scales", ScoreScales, {"noise": number, "deficit": number})
 Schema(

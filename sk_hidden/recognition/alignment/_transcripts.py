@@ -71,7 +71,10 @@ def transcript_graph(
     layout: Layout,
     pauses: bool = True,
 ) -> TranscriptGraph:
-    """Allow any pronunciation, and silence at both ends and, with ``pauses``, between words."""
+    """Allow any pronunciation, and silence before, between and after the words.
+
+    Without ``pauses`` there is none between the words, and there must be some at both ends.
+    """
     graph = UnitGraph(inventory)
     tails = [graph.add_junction(SILENCE)]
     positions = [NONE]
@@ -79,7 +82,7 @@ def transcript_graph(
         if inventory.has_silence and (pauses or position in (0, len(words))):
             silence = graph.add_phone(SILENCE, tails)
             graph.link(silence.place, silence.place)
-            tails = [*tails, silence]
+            tails = [*tails, silence] if pauses else [silence]
             positions.append(NONE)
         if position < len(words):
             alternatives = pronounce(words[position], lexicon, inventory)

@@ -20,7 +20,7 @@ from ._lattice import Lattice
 Result = TypeVar("Result")
 
 # Chosen by cross-validation on AN4's training speakers, and on connected pen strokes.
-_WEIGHT_PER_NOISE = 0.6
+_WEIGHT_PER_NOISE = 0.7
 _BEAM_PER_WEIGHT, _BEAM_PER_DEFICIT = 6.0, 0.5
 _RIVAL_BEAM_PER_WEIGHT = 8.0
 _UNMEASURED_WEIGHT_PER_VALUE = 0.4  # for a model from release 0.1, whose file has no scales

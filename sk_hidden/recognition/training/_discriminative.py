@@ -28,9 +28,9 @@ from ._rivals import Competition, find_rivals
 
 # Chosen by cross-validation over AN4's training speakers.
 _N_BEST = 10
-_BEAM = 8.0  # as a multiple of the language model's usual weight
+_BEAM = 7.0  # as a multiple of the language model's usual weight
 _N_STEPS = 4
-_TEMPERATURE = 2.0  # as a multiple of the language model's usual weight
+_TEMPERATURE = 1.7  # as a multiple of the language model's usual weight
 _MARGIN = 1.0  # in temperatures: training utterances are easier than new ones
 _DAMPING, _FRAMES_OF_INERTIA = 2.0, 30.0
 _LEAST_VARIANCE = 0.5  # as a share of what the likelihood gave

@@ -1,15 +1,16 @@
 """The first passes of embedded training, in which all units begin alike.
 
 A state that takes the wrong frames early keeps them: a vowel swallows the consonant before it,
-or silence the end of a word. So the passes commit slowly. Pauses are forbidden at first, the
-states of a phone share one Gaussian, and the frames' scores are weakened, as in deterministic
-annealing.
+or silence the end of a word. So the passes commit slowly. At first silence lies at
+both ends and nowhere else, the states of a phone share one Gaussian, and the frames' scores are
+weakened, as in deterministic annealing.
 
 The models are plain diagonal HMMs: they are cheap, and unlike a model that predicts each frame
 from the last, they must learn where each unit lies.
 """
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from ..._utils.progress import progress
 from ..._utils.typing import Floats, Integers
 from ...trellis._topology import Topology
 from ..alignment._transcripts import fitting_graph
+from ..language._text import SILENCE
 from ..units._acoustic import AcousticModel
 from ..units._inventory import Inventory
 from ._corpus import Corpus
@@ -57,9 +59,7 @@ def flat_start(
     # There is no table of starts: a unit is always entered at its first state.
     model = Model("forward", blank.emissions, blank.transitions)
     acoustic = AcousticModel(inventory, topologies, data.survey.scaling, model, {})
-    owners = None
-    if corpus.lexicon is not None and isinstance(model.emissions, GaussianEmissions):
-        owners = np.repeat(inventory.phone_units, acoustic.sizes)
+    owners = _ties(acoustic, corpus) if isinstance(model.emissions, GaussianEmissions) else None
     chosen = corpus.sample(max(_FEWEST_FRAMES, _FRAMES_PER_STATE * int(acoustic.sizes.sum())))
     for pauses, passes in progress(_PASSES.items(), "Flat start", schedule.verbose):
         batches = _batches(corpus, chosen, acoustic, pauses)
@@ -70,6 +70,18 @@ def flat_start(
     return replace(acoustic, model=model)
 
 
+def _ties(acoustic: AcousticModel, corpus: Corpus) -> Integers:
+    """Group the states of each phone, and of silence. A word's states differ too much to share."""
+    inventory, first_state = acoustic.inventory, acoustic.layout.first_state
+    if corpus.lexicon is not None:
+        return np.repeat(inventory.phone_units, acoustic.sizes)
+    ties = np.arange(first_state[-1])
+    if inventory.has_silence:
+        first, stop = first_state[inventory.index[SILENCE] :][:2]
+        ties[first:stop] = first
+    return ties
+
+
 def _batches(
     corpus: Corpus, chosen: Integers, acoustic: AcousticModel, pauses: bool
 ) -> list[Batch]:
@@ -77,9 +89,16 @@ def _batches(
     batches = []
     for index in chosen.tolist():
         words, utterance = corpus.transcripts[index], corpus.utterances[index : index + 1]
-        graph = fitting_graph(
-            words, corpus.lexicon, acoustic.inventory, acoustic.layout, utterance, index, pauses
+        build = partial(
+            fitting_graph,
+            words,
+            corpus.lexicon,
+            acoustic.inventory,
+            acoustic.layout,
+            utterance,
+            index,
         )
+        graph = (None if pauses else build(pauses=False)) or build()
         if graph is not None:
             batches.append(graph.batch(utterance))
     if not batches:

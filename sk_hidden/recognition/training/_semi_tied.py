@@ -50,7 +50,7 @@ def fit_rotation(utterances: Sequences, states: list[Integers], features: Intege
     covariances = (scatters + _FRAMES_OF_POOLED * pooled) / (counts + _FRAMES_OF_POOLED)[
         :, None, None
     ]
-    return Rotation(features, _diagonalize(covariances, counts, pooled).T / scale[:, None])
+    return Rotation(features, _diagonalize(covariances, counts, pooled).T / scale[:, None], center)
 
 
 def _diagonalize(covariances: Floats, counts: Floats, pooled: Floats) -> Floats:

@@ -57,7 +57,7 @@ class AcousticModel:
     def restore(self, frames: Floats) -> Floats:
         """Return packed frames in the user's units."""
         frames = self.scaling.restore(frames)
-        return self.rotation.inverse().apply(frames) if self.rotation else frames
+        return self.rotation.undo(frames) if self.rotation else frames
 
     def scorers(self, states: Integers, arcs: Integers) -> Scorers[Scorer]:
         return self.model.scorers(states, arcs).approximated(_NOMINAL_FRAMES)
@@ -66,5 +66,5 @@ class AcousticModel:
         """Return the bounded score of each frame in each of a scorer's states."""
         scores = scorer.score(chunk)
         if self.bounds:
-            self.bounds.apply(scores)
+            self.bounds.apply(scores, chunk, self.model.history)
         return scores

@@ -14,14 +14,34 @@ class Rotation(NamedTuple):
 
     features: Integers  # (n_rotated,)
     matrix: Floats  # (n_rotated, n_rotated)
+    center: Floats  # (n_rotated,): a typical frame
 
     def apply(self, frames: Array) -> Floats:
         rotated = frames.astype(float)
-        rotated[:, self.features] = rotated[:, self.features] @ self.matrix
+        values = rotated[:, self.features]
+        if np.isnan(values.sum()):
+            self._fill_gaps(values)
+        rotated[:, self.features] = values @ self.matrix
         return rotated
 
-    def inverse(self) -> "Rotation":
-        return self._replace(matrix=np.linalg.inv(self.matrix).astype(float))
+    def undo(self, rotated: Floats) -> Floats:
+        frames = rotated.copy()
+        frames[:, self.features] = rotated[:, self.features] @ np.linalg.inv(self.matrix)
+        return frames
+
+    def _fill_gaps(self, values: Floats) -> None:
+        """Guess each gap from the rest of its frame, as it would spread to every new axis.
+
+        The new axes are about uncorrelated, so the best guess is the nearest to their centre.
+        """
+        is_gap = np.isnan(values)
+        rows = np.flatnonzero(is_gap.any(axis=1) & ~is_gap.all(axis=1))
+        patterns, kinds = np.unique(is_gap[rows], axis=0, return_inverse=True)
+        for kind, missing in enumerate(patterns):
+            own = rows[kinds.ravel() == kind]
+            seen = (values[own] - self.center)[:, ~missing] @ self.matrix[~missing]
+            guesses = self.center[missing] - seen @ np.linalg.pinv(self.matrix[missing])
+            values[np.ix_(own, missing)] = guesses
 
 
 def rotate(utterances: Sequences, rotation: Rotation | None, history: int) -> Sequences:

@@ -39,8 +39,8 @@ class Problem:
         self.weight, self.penalty = rng.uniform(0, 2), rng.normal()
         self.tree = build_tree(words, self.model, inventory, layout)
 
-    def search(self, beam=np.inf, max_active=2**31, block=3):
-        settings = Settings(self.weight, self.penalty, beam, max_active)
+    def search(self, beam=np.inf, max_active=2**31, block=3, rival_beam=0.0):
+        settings = Settings(self.weight, self.penalty, beam, max_active, rival_beam)
         search = BeamSearch(self.tree, self.model, settings)
         n_frames, n_states = self.emissions.shape
         for start in range(0, n_frames, block):
@@ -127,3 +127,37 @@ def test_a_long_stream_keeps_its_words_but_not_its_dead_ends():
     search = problem.search(block=500)
     assert search.finish().best_words() == said
     assert len(search.frontier.traces) < 5 * len(said)
+
+
+@pytest.mark.parametrize("order", [1, 3])
+@pytest.mark.parametrize("kind", INVENTORIES)
+def test_rivals_are_real_paths_and_the_runner_up_is_exact(kind, order):
+    for seed in range(4):
+        problem = Problem(
+            seed, INVENTORIES[kind], order, 11 if kind == "demisyllables" else 6, False
+        )
+        scores = problem.enumerate()
+        lattice = problem.search(rival_beam=1e9).finish()
+        found = list(lattice.n_best(5))
+        totals = [lattice.score + hypothesis.score for hypothesis, _ in found]
+        assert_allclose(totals[:2], sorted(scores.values())[:-3:-1], atol=1e-4)
+        assert totals == sorted(totals, reverse=True)
+        assert len({tuple(hypothesis.words) for hypothesis, _ in found}) == 5
+        for total, (hypothesis, rows) in zip(totals, found, strict=True):
+            _, positions, edges, states = lattice.segments(rows)
+            moves = states[1:] != states[:-1]
+            moves[edges[1:-1] - 1] = True
+            again = problem.emissions[np.arange(len(states)), states].sum()
+            again += problem.transitions[0, 2 * states[:-1] + moves].sum()
+            again += problem.weight * problem.model.score(hypothesis.words)
+            assert_allclose(total, again - problem.penalty * len(hypothesis.words), atol=1e-4)
+            assert positions.max() + 1 == len(hypothesis.words)
+
+
+def test_the_confidence_between_two_words_is_their_posterior():
+    words = {"a": [("x",)], "b": [("y",)]}
+    problem = Problem(3, INVENTORIES["no-silence"], 1, 2, observed=False, words=words)
+    problem.penalty = 100.0  # so that only sentences of one word compete
+    first, second = sorted(problem.enumerate().values())[:-3:-1]
+    confidences = problem.search(rival_beam=50.0).finish().confidences(temperature=4.0)
+    assert_allclose(confidences, [1 / (1 + np.exp((second - first) / 4))], rtol=1e-5)
