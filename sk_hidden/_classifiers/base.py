@@ -16,9 +16,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
 from .._data.copies import Copies, Signatures
+from .._data.labels import check_labels
 from .._data.sequences import Sequences
 from .._data.survey import Survey, TrainingSet
-from .._data.validation import check_labels
+from .._data.validation import was_padded
 from .._engine.building import Outcome
 from .._engine.class_models import ClassModels
 from .._engine.held_out import CrossValidation, HeldOut, evenly_thinned, if_too_small_to_memorise
@@ -134,7 +135,7 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
 
     def _uses_length(self) -> bool:
         """Whether a sequence's length counts as evidence of its class."""
-        return False
+        return was_padded(self)
 
     def _frame_offset(self) -> float:
         """What turns a scaled frame's score into that of the frame in the user's units."""

@@ -98,6 +98,13 @@ def test_real_zeros_stay(draw):
     assert {len(x) for x in Deltas().fit(X[:20]).transform(X)} == {30}
 
 
+def test_a_rest_that_looks_like_padding_still_tells_the_class(Classifier):
+    rng, y = np.random.default_rng(1), np.arange(60) % 2
+    onsets = rng.integers(4, 8, size=60) + 12 * y
+    X = rng.normal(size=(60, 30, 2)) * (np.arange(30) >= onsets[:, None])[..., None]
+    assert Classifier(random_state=0).fit(X[:40], y[:40]).score(X[40:], y[40:]) >= 0.85
+
+
 def test_a_table_keeps_the_index_of_its_real_frames(data):
     tables = [pd.DataFrame(x, columns=["a", "b"]) for x in pad(data[0], "before")]
     assert_array_equal(Deltas().fit_transform(tables)[0].index, range(24 - len(data[0][0]), 24))
