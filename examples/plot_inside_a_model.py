@@ -39,6 +39,11 @@ AlignmentDisplay.from_estimator(model, new, ax=top)
 EvidenceDisplay.from_estimator(model, new, ax=bottom)
 
 # %%
+# Split by feature, the evidence lies in the reach.
+
+EvidenceDisplay.from_estimator(model, new, by_feature=True)
+
+# %%
 # Each pose lasts 12 frames on average, so a state is left about one time in 12.
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 2.8), layout="constrained")

@@ -26,8 +26,8 @@ _N_REARRANGEMENTS, _MOST_ROUNDS = 8, 4
 _OFF_GUESS = -5.0  # the score of a frame in any state but the one that was guessed
 _PASSES_PER_HALVING = 5
 _FEWEST_KEPT = 2
-_HORIZON = 30  # a start is dropped if this many more gains like its last would not put it ahead
-_WORTHWHILE = 0.01  # nats
+_HORIZON = 20  # a start is dropped if this many more gains like its last would not put it ahead
+_WORTHWHILE = 0.03  # nats
 
 _PASSES_PER_SPLIT = 3
 

@@ -31,6 +31,7 @@ from .smoothing import Smoother
 from .tuning import Frequencies, HeldOut, Strength, Trainer, with_strength
 
 _RADII = (0, 8, 32, 128)
+_CLEARLY_WORSE = 1.05  # a context that loses by this ratio is not followed by a wider one
 _FRAMES_PER_TRIAL = 8_000
 _FRAMES_PER_BATCH = 2**16
 _MOST_CLASSES = 1_000
@@ -164,10 +165,12 @@ class SequenceTagger(BaseEstimator):
         n_frames = min(self.max_frames or _FRAMES_PER_TRIAL, _FRAMES_PER_TRIAL)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)  # the last fit will say so once
-            results = [
-                held_out.best_strength(self._trainer(context, n_frames), frequencies, weight)
-                for context in contexts
-            ]
+            results = []
+            for context in contexts:
+                train = self._trainer(context, n_frames)
+                results.append(held_out.best_strength(train, frequencies, weight))
+                if results[-1][0] > _CLEARLY_WORSE * min(results)[0]:
+                    break
         best = int(np.argmin([loss for loss, _ in results]))
         return contexts[best], results[best][1]
 

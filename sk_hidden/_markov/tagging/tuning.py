@@ -20,7 +20,9 @@ from .smoothing import Smoother, count_chain
 Trainer = Callable[[Sequences, Integers], tuple[Evidence, Integers]]
 
 _N_FOLDS = 3
-_MOST_FRAMES, _LONGEST_STRETCH = 2**17, 2**12
+# A choice is as sure as there are changes of label to judge it by, however many the frames.
+_CHANGES_WANTED, _FEWEST_FRAMES, _MOST_FRAMES = 300, 2**14, 2**17
+_STRETCHES_SAMPLED = 30
 _FRAME_WEIGHTS = 2.0 ** np.arange(-8, 3)
 _PRIOR_WEIGHTS = (0.0, 0.5, 1.0)
 
@@ -63,13 +65,15 @@ class HeldOut(NamedTuple):
         lengths, n_labelled = sequences.lengths, offsets_of((labels != UNLABELLED).astype(np.intp))
         known = np.flatnonzero(labels != UNLABELLED)
         longest = max(1, (known[-1] - known[0] + 1) // (2 * _N_FOLDS))
-        if len(labels) > 2 * _MOST_FRAMES:
-            longest = min(longest, _LONGEST_STRETCH)
+        frames_per_change = len(labels) / (1 + np.count_nonzero(np.diff(labels[known])))
+        n_wanted = int(np.clip(_CHANGES_WANTED * frames_per_change, _FEWEST_FRAMES, _MOST_FRAMES))
+        if is_sampled := len(known) > 2 * n_wanted:
+            longest = min(longest, n_wanted // _STRETCHES_SAMPLED)
         owners, starts, stops = stretches(lengths, longest)
         firsts = offsets_of(stops - starts)
         (kept,) = np.diff(n_labelled[firsts]).nonzero()
-        if len(labels) > 2 * _MOST_FRAMES:
-            kept = kept[scattered(len(kept), _MOST_FRAMES / (stops - starts)[kept].sum())]
+        if is_sampled:
+            kept = kept[scattered(len(kept), n_wanted / len(known))]
         own_labels = np.concatenate([labels[firsts[part] : firsts[part + 1]] for part in kept])
         views = sequences.cut(owners[kept], starts[kept], stops[kept])
         return cls(views, own_labels, np.arange(len(kept)) % _N_FOLDS)
