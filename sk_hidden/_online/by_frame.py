@@ -44,7 +44,7 @@ class StateStream:
         Parameters
         ----------
         chunk : array-like
-            As for :meth:`Stream.update`. A frame of NaN lets a step go by unobserved.
+            As for a classifier's stream. A frame of NaN lets a step go by unobserved.
 
         Returns
         -------
@@ -113,7 +113,7 @@ class LabelStream:
         Parameters
         ----------
         chunk : array-like
-            As for :meth:`Stream.update`.
+            As for a classifier's stream.
 
         Returns
         -------
