@@ -4,7 +4,7 @@ import soundfile
 from _common import data_home
 from sklearn.pipeline import make_pipeline
 
-from sk_hidden import HMMClassifier
+from sk_hidden import PHMMClassifier
 from sk_hidden.datasets import load_an4
 from sk_hidden.preprocessing import MFCC, Deltas, normalize_by_group
 from sk_hidden.recognition import ContinuousRecognizer, Lexicon, NGramModel
@@ -16,7 +16,6 @@ language_models = {
     "trigram": NGramModel.from_text(train.target, vocabulary=lexicon),
 }
 front_end = make_pipeline(MFCC(), Deltas(order=2)).fit(train.data[:50])
-PASSES = {"max_iter": 3, "tol": 0}
 
 
 def features(part):
@@ -27,6 +26,5 @@ def duration(part):
     return sum(soundfile.info(path).duration for path in part.data)
 
 
-def recognizer(estimator=None):
-    estimator = estimator or HMMClassifier(**PASSES)
-    return ContinuousRecognizer(estimator, lexicon, language_models["unigram"])
+def recognizer():
+    return ContinuousRecognizer(PHMMClassifier(), lexicon, language_models["unigram"])

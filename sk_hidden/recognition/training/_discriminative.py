@@ -96,7 +96,10 @@ class _Margins(NamedTuple):
         signs = csr_array((values, (np.tile(rivals, 2), columns)), shape=shape)
         states, frames = np.divmod(keys, n_frames)
         cells = [
-            (states[start : start + 1], _frames_of(chunk, frames[start:stop]))
+            (
+                states[start : start + 1],
+                _frames_of(chunk, frames[start:stop], acoustic.model.history),
+            )
             for start, stop in pairwise(runs(states))
         ]
         return cls(
@@ -131,9 +134,12 @@ class _Margins(NamedTuple):
         return by_pooled.repeat(counts) * np.exp(pooled.repeat(counts) - margins)
 
 
-def _frames_of(chunk: Chunk, frames: Integers) -> Chunk:
-    """View some of a chunk's frames, each with its own past, as one sequence."""
-    return Chunk(chunk.buffer, chunk.rows[frames], chunk.depth[frames], np.array([0, len(frames)]))
+def _frames_of(chunk: Chunk, frames: Integers, history: int) -> Chunk:
+    """Copy some of a chunk's frames, each with ``history`` earlier ones, as one sequence."""
+    rows = chunk.rows[frames]
+    needed = np.unique(np.maximum(rows[:, None] - np.arange(history + 1), 0))
+    depth = np.minimum(chunk.depth[frames], history)
+    return Chunk(chunk.buffer[needed], needed.searchsorted(rows), depth, np.array([0, len(rows)]))
 
 
 def _step(
