@@ -13,7 +13,8 @@ from .calibration import Trial
 _DEGREES_OF_FREEDOM = 5.0
 _LEAST_VARIANCE = 0.1**2  # of a log length
 _MOST_LOG_ODDS = 2.0  # enough to settle a close call, and too little to overrule a clear signal
-_WEIGHTS = np.linspace(0, 1.5, 7)
+_WEIGHTS = np.linspace(0, 1, 6)
+_COST = 3.0  # in nats for a weight of one: where the frames suffice, length is only a risk
 
 
 def tally(data: TrainingSet) -> Floats:
@@ -52,7 +53,7 @@ class LengthModel(NamedTuple):
         if not own.any():
             return self
         losses = np.array([trial.weights @ trial.losses(evidence + w * own) for w in _WEIGHTS])
-        weight = np.average(_WEIGHTS, weights=np.exp(losses.min() - losses))
+        weight = np.average(_WEIGHTS, weights=np.exp(losses.min() - losses - _COST * _WEIGHTS))
         return self._replace(weight=float(weight))
 
     def evidence(self, lengths: Integers) -> Floats:
@@ -60,4 +61,4 @@ class LengthModel(NamedTuple):
         distances = np.square(np.log(lengths)[:, None] - self.centers) / self.variance
         densities = -(_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(distances / _DEGREES_OF_FREEDOM)
         gaps = densities - densities.max(axis=1, keepdims=True)
-        return np.maximum(self.weight * gaps, -self.most_odds)
+        return self.weight * np.maximum(gaps, -self.most_odds)

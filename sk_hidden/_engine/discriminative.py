@@ -37,6 +37,8 @@ def refine(
     emissions = models.model.emissions
     sequences, labels = data.sequences[held_out.rows], held_out.labels
     logits, weights, temperature = logits_of(held_out, data, priors)
+    if (logits.argmax(axis=1) == labels).all():  # wider margins would only trade on accidents
+        return models
     # With many means for each sequence, close calls would be memorised. So only errors pull hard.
     freedom = emissions.means.size / (emissions.means.size + weights.sum())
     logits[np.arange(len(labels)), labels] += _LENIENCE * freedom
