@@ -113,7 +113,7 @@ class ClassModels(Generic[TableT]):
         states, arcs = self.layout.columns(classes)
         scorers = self.model.scorers(states, arcs)
         if self.bounds:  # only raw scores need to be exact
-            scorers = scorers.approximated(TYPICAL_N_FRAMES)
+            scorers = scorers.bridging().approximated(TYPICAL_N_FRAMES)
         graphs = [self.graphs[label] for label in classes]
         graph = scorers.with_starts(Graph.union(graphs) if len(graphs) > 1 else graphs[0])
         if self._pace_corrections is not None:

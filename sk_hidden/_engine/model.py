@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 from .._data.sequences import Chunk
-from .._tables.protocol import Scorer, Table, TrainableTable, approximated
+from .._tables.protocol import Scorer, Table, TrainableTable, approximated, bridging
 from .._tables.transitions import ArcScorer, Transitions
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph
@@ -29,6 +29,9 @@ class Scorers(Generic[ScorerT]):
     emissions: ScorerT
     transitions: ArcScorer | None
     starts: ArcScorer | None
+
+    def bridging(self) -> Scorers[ScorerT]:
+        return replace(self, emissions=bridging(self.emissions))
 
     def approximated(self, n_frames: float) -> Scorers[ScorerT]:
         """Give up the last digits of the states' scores, if on so many frames that saves time."""

@@ -14,7 +14,7 @@ from .._data.survey import TrainingSet
 from .._utils import schema
 from .._utils.ragged import offsets_of
 from .._utils.typing import Booleans, Floats, Integers
-from .protocol import EmissionTable, MixtureTable, TrainableScorer, approximated, covering
+from .protocol import EmissionTable, MixtureTable, TrainableScorer, approximated, bridging, covering
 
 
 class Factor(NamedTuple):
@@ -166,6 +166,9 @@ class _Scorer(NamedTuple):
     features: list[Integers]
     scorers: list[TrainableScorer]
     rows: Integers
+
+    def bridging(self) -> _Scorer:
+        return self._replace(scorers=[bridging(scorer) for scorer in self.scorers])
 
     def approximated(self, n_frames: float) -> _Scorer:
         return self._replace(scorers=[approximated(scorer, n_frames) for scorer in self.scorers])

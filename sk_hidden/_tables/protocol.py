@@ -60,6 +60,16 @@ class Approximable(Protocol):
 ScorerT = TypeVar("ScorerT", bound=Scorer)
 
 
+@runtime_checkable
+class Bridgeable(Protocol):
+    def bridging(self) -> Self:
+        """Return a scorer that estimates a missing past: no density, but a better classifier."""
+
+
+def bridging(scorer: ScorerT) -> ScorerT:
+    return scorer.bridging() if isinstance(scorer, Bridgeable) else scorer
+
+
 def approximated(scorer: ScorerT, n_frames: float) -> ScorerT:
     return scorer.approximated(n_frames) if isinstance(scorer, Approximable) else scorer
 

@@ -1,5 +1,6 @@
 """The Hidden Control Density Mapper."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import ClassVar
 
@@ -32,6 +33,7 @@ from .hcdm_objectives import LogLoss, Ratio
 from .hcdm_training import Trainer
 from .networks import N_GUIDED_PASSES, NetworkClassifier
 
+_HEADROOM = 2.0  # new data may well exceed the largest input in training, but seldom by this much
 _PASSES_ON_THE_PLATEAU = 50  # the ratio starts on one, which must not pass for convergence
 
 
@@ -168,7 +170,8 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     def _train(
         self, models: ClassModels[MapperEmissions], data: TrainingSet
     ) -> Outcome[MapperEmissions]:
-        trainer = self._trainer(models, data)
+        table = replace(models.model.emissions, limits=_limits(models, data))
+        trainer = self._trainer(replace(models, model=Model("viterbi", table)), data)
         patience = _PASSES_ON_THE_PLATEAU if self.objective == "ratio" else 0
         schedule = Annealing(float(self.learning_rate), self.tol, patience)
 
@@ -191,6 +194,15 @@ class HCDMClassifier(NetworkClassifier[MapperEmissions]):
     def lags_(self) -> Integers:
         """How far back each frame of the context lies."""
         return self._models.model.emissions.members[0].lags
+
+
+def _limits(models: ClassModels[MapperEmissions], data: TrainingSet) -> Floats:
+    """Return a generous bound on each input's size, which a warm start can only widen."""
+    table, largest = models.model.emissions, np.ones(len(models.model.emissions.gains))
+    for chunk, _ in auto.chunks(data.sequences, data.weights, models.scaling, table.history):
+        windows = table.windows(chunk, np.arange(len(chunk.rows)), table.members[0].lags)
+        largest = np.maximum(largest, np.abs(windows).max(axis=1))
+    return np.maximum(_HEADROOM * largest, 0.0 if table.limits is None else table.limits)
 
 
 def _gains(data: TrainingSet, lags: Integers) -> Floats:

@@ -10,7 +10,8 @@ import numpy as np
 from ..._utils.jit import kernel
 from ..._utils.ragged import offsets_of
 from ..._utils.typing import Booleans, Floats, Integers
-from .ranges import thinned, usual_widths
+from ..gaps import has_gaps, observed_sums
+from .ranges import pieces_of, thinned, usual_widths
 from .training_set import TrainingSet
 
 _MOST_FRAMES_KEPT = 64  # of each sequence
@@ -19,6 +20,7 @@ _MOST_FRAMES_KEPT = 64  # of each sequence
 _MOVING, _STATIC = 0.9, 0.98
 _COARSE, _BINARY = 0.1, 1 / 3  # the rounding noise of three even levels, and of two
 _RARE = 0.02  # a share of the frames that is too small for a Gaussian to settle on
+_UNEVEN = 3.0  # far more than gaps at random, or a few dead sensors, would give
 _REDUNDANT = 1e-5  # the unexplained share of the variance: a copy that was rounded stays under it
 _FRAMES_PER_COLUMN = 4  # with fewer, chance alone would let other columns explain one
 
@@ -37,7 +39,17 @@ class ColumnNoise(NamedTuple):
         counts = -(-sequences.lengths // (1 + sequences.lengths // _MOST_FRAMES_KEPT))
         steps = _steps(frames.T.copy(), frames.T.argsort(), frame_weights, usual_widths(scaling))
         rounding, labels = np.square(steps) / 12, data.labels[data.sample]
-        return cls(rounding, _offsets(frames, counts, sequences.lengths, labels, weights, rounding))
+        levels = _Levels.of(frames, counts, sequences.lengths, labels, weights)
+        return cls(rounding, levels.static_offsets(rounding))
+
+
+def is_unevenly_observed(data: TrainingSet) -> bool:
+    """Whether a few columns are read far more often than most, as in clinical records."""
+    sequences, weights = data.sequences[data.sample], data.weights[data.sample]
+    if not any(has_gaps(piece.pack().buffer) for _, piece in pieces_of(sequences)):
+        return False
+    counts = observed_sums(*thinned(sequences, weights, data.survey.scaling, _MOST_FRAMES_KEPT))[0]
+    return bool(counts.any() and counts.max() > _UNEVEN * np.median(counts[counts > 0]))
 
 
 @kernel
@@ -74,44 +86,53 @@ def _steps(columns: Floats, orders: Integers, weights: Floats, widths: Floats) -
     return steps
 
 
-def _offsets(
-    frames: Floats,
-    counts: Integers,
-    lengths: Integers,
-    labels: Integers,
-    weights: Floats,
-    rounding: Floats,
-) -> Floats:
-    """Return the variance that makes a static column count once in a sequence, not at each frame.
+class _Levels(NamedTuple):
+    """How each column varies within sequences, and between the sequences of a class."""
 
-    It is that of the column's level within a class, times the number of frames that repeat it.
-    A level that tells the classes apart thus keeps its say.
-    """
-    firsts, is_seen = offsets_of(counts)[:-1], ~np.isnan(frames)
-    values = np.where(is_seen, frames, 0.0)
-    n_seen = np.add.reduceat(is_seen, firsts, dtype=float)
-    sums, squares = np.add.reduceat(values, firsts), np.add.reduceat(values * values, firsts)
-    levels = sums / np.maximum(n_seen, 1)
-    repeats = weights @ np.maximum(n_seen - 1, 0)
-    within = weights @ (squares - sums * levels) / np.maximum(repeats, 1e-12)
+    within: Floats
+    between: Floats  # the variance of a sequence's mean
+    n_repeats: Floats  # how many more values than one a sequence has, if it has any
 
-    shares = weights[:, None] * (n_seen > 0)
-    class_sums = np.zeros((labels.max() + 1, 2, frames.shape[1]))
-    np.add.at(class_sums, labels, np.stack([shares, shares * levels], axis=1))
-    class_levels = class_sums[:, 1] / np.maximum(class_sums[:, 0], 1e-12)
-    totals = np.maximum(shares.sum(axis=0), 1e-12)
-    between = (shares * np.square(levels - class_levels[labels])).sum(axis=0) / totals
+    @classmethod
+    def of(
+        cls, frames: Floats, counts: Integers, lengths: Integers, labels: Integers, weights: Floats
+    ) -> "_Levels":
+        """Measure ``counts`` frames from each of some sequences of these ``lengths``."""
+        firsts, is_seen = offsets_of(counts)[:-1], ~np.isnan(frames)
+        values = np.where(is_seen, frames, 0.0)
+        n_seen = np.add.reduceat(is_seen, firsts, dtype=float)
+        sums, squares = np.add.reduceat(values, firsts), np.add.reduceat(values * values, firsts)
+        levels = sums / np.maximum(n_seen, 1)
+        repeats = weights @ np.maximum(n_seen - 1, 0)
+        within = np.maximum(weights @ (squares - sums * levels), 0.0) / np.maximum(repeats, 1e-12)
 
-    persistence = between / (between + within + 1e-12)
-    # A switch stays put for long stretches, and so is static in part.
-    stillness = np.maximum(
-        np.interp(persistence, [_MOVING, _STATIC], [0.0, 1.0]),
-        np.interp(rounding, [_COARSE, _BINARY], [0.0, 1.0]) * persistence,
-    )
-    if not ((stillness == 0) & (within > 1e-9)).any():  # no signal is there to be outvoted
-        return np.zeros(frames.shape[1])
-    n_repeats = weights @ np.maximum(n_seen * (lengths / counts)[:, None] - 1, 0) / totals
-    return stillness * between * n_repeats
+        shares = weights[:, None] * (n_seen > 0)
+        class_sums = np.zeros((labels.max() + 1, 2, frames.shape[1]))
+        np.add.at(class_sums, labels, np.stack([shares, shares * levels], axis=1))
+        class_levels = class_sums[:, 1] / np.maximum(class_sums[:, 0], 1e-12)
+        totals = np.maximum(shares.sum(axis=0), 1e-12)
+        between = (shares * np.square(levels - class_levels[labels])).sum(axis=0) / totals
+        n_repeats = weights @ np.maximum(n_seen * (lengths / counts)[:, None] - 1, 0) / totals
+        return cls(within, between, n_repeats)
+
+    @property
+    def overcounted(self) -> Floats:
+        """The variance that makes a level count once in a sequence, and not at each repeat.
+
+        It is zero for independent values. A level that tells the classes apart keeps its say.
+        """
+        return np.maximum(self.between - self.within / (1 + self.n_repeats), 0.0) * self.n_repeats
+
+    def static_offsets(self, rounding: Floats) -> Floats:
+        """Return that variance for the columns that hardly move, and zero for the others."""
+        persistence = self.between / (self.between + self.within + 1e-12)
+        # A switch stays put for long stretches, and so is static in part.
+        stillness = np.maximum(
+            np.interp(persistence, [_MOVING, _STATIC], [0.0, 1.0]),
+            np.interp(rounding, [_COARSE, _BINARY], [0.0, 1.0]) * persistence,
+        )
+        has_signal = ((stillness == 0) & (self.within > 1e-9)).any()  # which they would outvote
+        return has_signal * stillness * self.overcounted
 
 
 def redundant_columns(data: TrainingSet) -> Booleans:

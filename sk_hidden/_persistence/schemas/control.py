@@ -120,7 +120,8 @@ Schema(
 Schema(
     "mapper-emissions",
     MapperEmissions,
-    _window_table(DensityMapper) | {"gains": floats(None)},
+    _window_table(DensityMapper)
+    | {"gains": floats("n_gains"), "limits": floats("n_gains").or_none().default(None)},
     role="table",
     sizes=_count_states,
     checks={

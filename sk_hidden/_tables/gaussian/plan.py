@@ -1,13 +1,15 @@
 """What ``"auto"`` means for Gaussian states. ``docs/defaults.rst`` gives the reasons."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..._data.survey import Survey, TrainingSet
+from ..._data.survey import Survey, TrainingSet, is_unevenly_observed
 from ..._utils.typing import Integers
 from ..protocol import Family, Settings, Shapes
 from ..sizes import check_size, or_auto
 from .mixtures import GaussianEmissions, Prior
-from .pooling import block_shape, pooled_prior
+from .pooling import block_shape, class_means, pooled_prior
 
 _MOST_FEATURES_FOR_FULL = 48
 
@@ -22,12 +24,16 @@ def plan_gaussians(
     survey, n_features, sizes = data.survey, data.sequences.n_features, shapes.n_states
     auto_lag = 0 if shapes.lags is None else _lag(survey, shapes.is_chain)
     lags = or_auto(shapes.lags or [0] * len(sizes), auto_lag)
+    is_sparse = is_unevenly_observed(data)
     kind = like.covariance_type if like else settings.covariance_type
     if kind == "auto":
-        kind = "full" if n_features <= _MOST_FEATURES_FOR_FULL else "diag"
+        # Columns that are rarely read are still more rarely read together.
+        is_full = n_features <= _MOST_FEATURES_FOR_FULL and not is_sparse
+        kind = "full" if is_full else "diag"
     n_blocks, size = block_shape(n_features, kind, has_past=auto_lag > 0)
     n_frames = np.bincount(data.labels, data.weights * data.sequences.lengths, len(sizes))
-    n_mix = np.array(or_auto(shapes.n_mix, [_n_mix(frames, size) for frames in n_frames / sizes]))
+    auto_n_mix = [1 if is_sparse else _n_mix(frames, size) for frames in n_frames / sizes]
+    n_mix = np.array(or_auto(shapes.n_mix, auto_n_mix))
     check_size(
         float(sizes @ n_mix) * n_blocks * size**2,
         'Lower n_states or n_mix, or use covariance_type="diag".',
@@ -46,6 +52,10 @@ def plan_gaussians(
         conditioning = float(settings.conditioning)
     units = np.arange(len(sizes)).repeat(sizes)
     blank = GaussianEmissions.blank(np.repeat(lags, sizes), units, kind, conditioning, prior)
+    if is_sparse and data.n_classes == len(sizes):
+        # EM fills a gap from the last estimate, so a rare column would be slow to leave zero.
+        means = np.tile(class_means(data).reshape(len(sizes), n_blocks, -1), 2 if auto_lag else 1)
+        blank = replace(blank, means=means[units])
     return blank, n_mix[units]
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..._data.gaps import has_gaps
+from ..._data.gaps import has_gaps, observed_sums
 from ..._data.survey import ColumnNoise, TrainingSet
-from ..._utils.ragged import offsets_of
+from ..._utils.ragged import by_class, offsets_of
 from ..._utils.typing import Floats, Integers
 from .algebra import invert
 from .gaps.marginals import marginals_of
@@ -14,9 +14,11 @@ _MOST_PHASES = 16
 _MOST_FRAMES_KEPT = 64  # of each sequence
 _DEGREES_OF_FREEDOM = 4.0
 _N_REWEIGHTINGS = 4
-_N_REWEIGHTINGS_WITH_GAPS = 1  # each costs as much as scoring sixteen states
+_N_STEPS_WITH_GAPS = 4
+_MOST_VALUES_FOR_EM = 12  # in a block; with more, the steps would cost as much as the fit
 _SHARE_OF_PLAIN = 0.01
 _PAIRS_TO_TRUST = 30.0  # a correlation from fewer frames is shrunk
+_FRAMES_PER_CHUNK = 2**12
 _RIDGE = 1e-10
 
 
@@ -35,6 +37,18 @@ def pooled_prior(
     covariances = [_robust_covariance(*_deviations(data, lag, *shape)) for lag in distinct]
     noise = np.array(ColumnNoise.of(data)) if strength else None
     return Prior(distinct, np.array(covariances), strength, floor, noise)
+
+
+def class_means(data: TrainingSet) -> Floats:
+    """Return the mean of each class's observed values, (n_classes, n_features)."""
+    means = []
+    for own in by_class(data.labels):
+        sums = np.zeros((3, data.sequences.n_features))
+        for batch, piece in data.sequences[own].walk(_FRAMES_PER_CHUNK):
+            weights = data.weights[own[batch]].repeat(piece.lengths)
+            sums += observed_sums(data.survey.scaling.pack(piece).buffer, weights)
+        means.append(sums[1] / np.maximum(sums[0], 1e-100))
+    return np.array(means)
 
 
 def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[Floats, Floats]:
@@ -58,11 +72,14 @@ def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[
     n_phases = int(np.clip(data.survey.median_length // 4, 1, _MOST_PHASES))
     segments = data.labels[sample][owners] * n_phases + times * n_phases // lengths[owners]
     weights = data.weights[sample][owners]
-    for row in values.reshape(-1, len(times)):
-        is_seen = ~np.isnan(row)
-        totals = np.bincount(segments, weights * is_seen)
-        sums = np.bincount(segments, np.where(is_seen, weights * row, 0.0))
-        row -= (sums / np.maximum(totals, 1e-100))[segments]
+    is_seen = trust = ~np.isnan(values)
+    if lag:  # means of different frames would blur the likeness of a value and its past
+        trust = is_seen * (np.roll(is_seen, size // 2, axis=1) + 1e-6)
+    for row, own in zip(
+        *(a.reshape(-1, len(times)) for a in (values, trust * weights)), strict=True
+    ):
+        sums = np.bincount(segments, np.where(own > 0, own * row, 0.0))
+        row -= (sums / np.maximum(np.bincount(segments, own), 1e-100))[segments]
     return values, weights
 
 
@@ -92,11 +109,14 @@ def _robust_covariance_with_gaps(deviations: Floats, weights: Floats) -> Floats:
     n_observed = np.isfinite(frames).sum(axis=(0, 1))
     covariance = plain = _pairwise_covariance(deviations, weights)
 
-    for _ in range(_N_REWEIGHTINGS_WITH_GAPS):
+    # Pairs blur the narrowest axes, which matter most in a smooth signal. EM sharpens them.
+    for _ in range(_N_STEPS_WITH_GAPS if deviations.shape[1] <= _MOST_VALUES_FOR_EM else 0):
         gaussian = marginals_of(origin, covariance[None])
         (distances,) = 2 * (gaussian.log_densities(0 * frames) - gaussian.log_densities(frames))
-        trust = (_DEGREES_OF_FREEDOM + n_observed) / (_DEGREES_OF_FREEDOM + distances)
-        covariance = _pairwise_covariance(deviations, weights * trust)
+        trust = weights * (_DEGREES_OF_FREEDOM + n_observed) / (_DEGREES_OF_FREEDOM + distances)
+        scatter = gaussian.moments(frames, trust[None], None)[1]
+        assert scatter is not None
+        covariance = scatter[0] / trust.sum() + _RIDGE * np.eye(deviations.shape[1])
     return covariance + _SHARE_OF_PLAIN * plain
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._data.sequences import Chunk
 from ..._utils.typing import Floats, Integers
+from ..protocol import bridging
 from . import kernels
 from .algebra import Monomials, monomials
 from .gaps import GappyMixtures
@@ -19,6 +21,7 @@ _NEGLIGIBLE_IF_EXACT, _NEGLIGIBLE_IF_ROUNDED = 1e-15, 1e-4
 _MOST_GAIN = 1e4
 # In multiply-adds. Less work takes under a millisecond, and might as well be exact.
 _LEAST_WORK_TO_ROUND, _WORK_OF_POOLING = 2**22, 24
+_LEAST_CONDITIONING_TO_BRIDGE = 0.7  # what "auto" gives to a correlation of 0.8 at the lag
 _NO_OWNERS = np.empty(0, dtype=np.intp)
 
 
@@ -149,7 +152,7 @@ class Mixtures(NamedTuple):
         return self._with(Whitened(whiteners, constants, *self.whitened[2:]))
 
     def _with(self, whitened: Whitened) -> Mixtures:
-        gappy = GappyMixtures(whitened, self.n_blocks, self.gappy.noise)
+        gappy = replace(self.gappy, whitened=whitened)
         return Mixtures(whitened, self.gains, self.n_blocks, gappy)
 
 
@@ -230,6 +233,11 @@ class PairScorer(NamedTuple):
         of_lone[0] = first_lone
         return sums.take([of_lone, of_pair], axis=2)
 
+    def bridging(self) -> PairScorer:
+        if self.conditioning < _LEAST_CONDITIONING_TO_BRIDGE:
+            return self
+        return self._replace(pair=self.pair._replace(gappy=replace(self.pair.gappy, bridges=True)))
+
     def approximated(self, n_frames: float) -> PairScorer:
         if not self.pair.gains_from_rounding(n_frames):
             return self
@@ -261,6 +269,9 @@ class MixedLagScorer(NamedTuple):
                 for scorer, columns in self.parts
             ]
         )
+
+    def bridging(self) -> MixedLagScorer:
+        return MixedLagScorer([(bridging(part), own) for part, own in self.parts])
 
     def approximated(self, n_frames: float) -> MixedLagScorer:
         return MixedLagScorer([(part.approximated(n_frames), own) for part, own in self.parts])

@@ -10,7 +10,7 @@ import numpy as np
 from ..._data.sequences import Chunk
 from ..._utils.jit import kernel
 from ..._utils.typing import Array, Floats, Integers
-from ..windows import WindowTable, changes_of
+from ..windows import WindowTable, blocks, changes_of
 from .perceptron import (
     RELU,
     Architecture,
@@ -21,6 +21,8 @@ from .perceptron import (
     through_activation,
     unpack,
 )
+
+_NEUTRAL = 0.1  # the least response of the paper's network, and a low one of the default's
 
 
 class DensityMapper(NamedTuple):
@@ -45,6 +47,20 @@ class MapperEmissions(WindowTable[DensityMapper]):
     """
 
     gains: Floats = field(kw_only=True)  # (window_size,)
+    # (window_size,): a window with a larger input is like none in training
+    limits: Floats | None = field(default=None, kw_only=True)
+
+    def score(self, chunk: Chunk) -> Floats:
+        """Respond to each window, but not to a wild one, where any response is arbitrary."""
+        frames = np.arange(len(chunk.rows))
+        scores = np.empty((len(frames), self.first_state[-1]))
+        for block in blocks(len(frames)):
+            windows = self.windows(chunk, frames[block], self.members[0].lags)
+            responses = np.concatenate([member.score(windows) for member in self.members])
+            if self.limits is not None:
+                responses[:, (np.abs(windows) > self.limits[:, None]).any(axis=0)] = _NEUTRAL
+            scores[block] = responses.T
+        return scores
 
     def windows(
         self, chunk: Chunk, frames: Integers, lags: Integers, dtype: type = np.float64

@@ -34,6 +34,7 @@ class GappyMixtures:
     whitened: Whitened
     n_blocks: int
     noise: Floats | None  # (n_blocks, size, size): what an update adds to every covariance
+    bridges: bool = False  # see bridge
 
     def split(self, chunk: Chunk, frames: Integers) -> tuple[Integers, Integers]:
         """Return the frames for which all that is read was observed, and the others."""
@@ -80,6 +81,15 @@ class GappyMixtures:
             values = chunk.buffer.take(chunk.rows[these] - self.whitened.lags[:, None], axis=0)
             yield these, np.ascontiguousarray(values.mT).reshape(-1, self.n_blocks, len(these))
 
+    def bridge(self, chunk: Chunk, frames: Integers, values: Floats) -> None:
+        """Estimate a missing past from the present and the earliest value observed since.
+
+        A score that is conditioned on the past weighs a smooth signal's motion, and hardly its
+        level. With the past left out, the level would count in full, and again at every gap.
+        """
+        lag, n_features = self.whitened.lags[0], chunk.buffer.shape[1]
+        _bridge(chunk.buffer, chunk.rows[frames], lag, values.reshape(2, n_features, -1))
+
     def _pooled(self, log_densities: Floats) -> Floats:
         """Return each mixture's log density, and leave each component's share in its place."""
         first = self.whitened.first_component
@@ -91,6 +101,8 @@ class GappyMixtures:
         self, chunk: Chunk, frames: Integers, scores: Floats, weight: float, past_weight: float
     ) -> None:
         for these, values in self._blocks(chunk, frames):
+            if self.bridges:
+                self.bridge(chunk, these, values)
             totals = weight * self._pooled(self._whole.log_densities(values))
             if past_weight:
                 past = self._past.log_densities(values[: self.whitened.width])
@@ -159,6 +171,16 @@ class GappyMixtures:
             scatters -= np.tile(both[..., None] * np.eye(width), (2, 2))
             own = own - np.tile(shared, 2)
         scatters[..., places, places] -= counts(is_missing) * own
+
+
+@kernel
+def _bridge(buffer: Floats, rows: Integers, lag: int, pairs: Floats) -> None:
+    for feature in range(pairs.shape[1]):
+        for index, row in enumerate(rows):
+            present, back = pairs[1, feature, index], lag - 1
+            while np.isnan(pairs[0, feature, index]) and back and not np.isnan(present):
+                change = buffer[row - back, feature] - present
+                pairs[0, feature, index], back = present + change * lag / back, back - 1
 
 
 @kernel
