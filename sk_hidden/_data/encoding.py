@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -56,7 +57,8 @@ def encode_layout(layout: Layout, columns: Columns, learn: bool) -> tuple[Layout
         (table,), columns = encode([items], columns, layout.names, learn)
         return layout._replace(items=table), columns
     coded, columns = encode(items, columns, layout.names, learn)
-    return Layout(Sequences.from_arrays(coded), layout.names, layout.rows and "series"), columns
+    sequences = replace(Sequences.from_arrays(coded), columns=columns)
+    return Layout(sequences, layout.names, layout.rows and "series"), columns
 
 
 def encode(

@@ -23,9 +23,7 @@ _SINGLE_SERIES = (
     "X is one list of numbers, and not a list of sequences. If it is one sequence, wrap it in a "
     "list: [X]. If it is several end to end, pass split_sequences(X, lengths)."
 )
-_SYMBOL_ADVICE = (
-    "For symbols, fit a PHMMClassifier or an HMMClassifier, which take them as they are."
-)
+_SYMBOL_ADVICE = 'For symbols, fit a PHMMClassifier or an HMMClassifier, with emissions="auto".'
 
 
 class Layout(NamedTuple):

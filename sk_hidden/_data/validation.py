@@ -190,7 +190,9 @@ def _read_items(estimator: BaseEstimator, layout: Layout, reset: bool) -> Sequen
     items = layout.items
     if len(items) == 0:
         raise ValueError("X holds no sequences.")
-    if isinstance(items, Sequences):
+    if isinstance(items, Sequences) and items.columns:
+        sequences = items  # of arrays that the encoding made
+    elif isinstance(items, Sequences):
         sources = np.fromiter(map(as_frames, items.sources, range(len(items))), dtype=object)
         sequences = replace(items, sources=sources)
     else:

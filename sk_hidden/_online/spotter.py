@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._classifiers.base import BaseSequenceClassifier
 from .._data.sequences import Sequences
-from .._data.validation import check_sequences
+from .._data.validation import check_sequences, fitted_columns
 from .._engine.class_models import ClassModels
 from .._tables.gaussian import GaussianEmissions
 from .._tables.protocol import Table
@@ -104,6 +104,8 @@ class Spotter:
             if isinstance(last, BaseSequenceClassifier)
             else None
         )
+        if fitted_columns(last):
+            raise ValueError("Spotter needs Gaussian features, not symbols or counts.")
         if models is None or not isinstance(models.model.emissions, GaussianEmissions):
             raise ValueError(
                 f"Spotter compares likelihoods, which {type(last).__name__} does not give. Use "

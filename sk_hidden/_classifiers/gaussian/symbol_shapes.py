@@ -21,6 +21,7 @@ from ..base import Tried
 
 _FEW_STATES = 3  # a beginning, a middle and an end
 _MOST_POSITIONS = 512
+_ALWAYS_AFFORDABLE = 2**15  # states times symbols
 _FRAMES_FOR_TRIALS = 2**17
 _FEWEST_FOR_TRIALS = 10  # sequences of each class: two in each fold
 _HANDICAP = 1.0  # the standard errors by which more states must win
@@ -42,7 +43,7 @@ class ShapeSearch(NamedTuple):
     def best(self, data: TrainingSet, wanted: Integers) -> Tried[EmissionTable]:
         wanted = np.union1d(wanted, evenly_thinned(data))
         single, best = self._best_single_state(data, wanted)
-        if data.n_classes == 1:
+        if best.assessment.losses.sum() <= _HANDICAP:  # too little is left for a rival to win by
             return best
         is_kept = _trial_set(data)
         few, rows, winner = data, wanted, single
@@ -74,8 +75,13 @@ class ShapeSearch(NamedTuple):
         return winner, best
 
     def _several_states(self, data: TrainingSet, lag: int) -> Iterator[Shape]:
+        # With a large vocabulary, many states would each see a symbol less than once.
+        n_symbols = max(1, *(column.n_symbols for column in data.columns))
+        affordable = max(data.survey.frames_per_class, _ALWAYS_AFFORDABLE) / n_symbols
         for is_chain in self.orders:
             for n_states in _sizes(data.survey, data.sequences.lengths, is_chain):
+                if n_states > max(_FEW_STATES, affordable):
+                    continue
                 longest = self._longest_lag(data, n_states)
                 if n_states == data.survey.median_length:
                     # Where a symbol stands says much of what the symbols before it would.

@@ -171,6 +171,8 @@ class CategoricalEmissions:
         return scores - np.logaddexp.reduce(scores)
 
     def draw(self, state: int, pasts: Floats, rng: np.random.RandomState) -> Floats:
+        if self.n_symbols == 0:  # the feature was never observed
+            return np.full((len(pasts), 1), np.nan)
         contexts = pasts[:, max(pasts.shape[1] - self.lags[state], 0) :, 0]
         kinds = np.zeros(len(pasts), dtype=np.intp)
         for codes in contexts.T if len(pasts) > 1 else []:

@@ -15,6 +15,7 @@ from sklearn.model_selection import cross_val_score
 import sk_hidden
 from sk_hidden import HMMClassifier, PHMMClassifier, Sequences
 from sk_hidden.model_selection import GeneticStructureSearchCV
+from sk_hidden.recognition import Spotter
 
 BASES = np.array(list("ACGT"))
 MIXED = {"clicks": "poisson"}
@@ -323,6 +324,8 @@ def test_input_that_would_be_misread_is_refused():
         mixed.predict([tables[0].iloc[:, ::-1]])
     with pytest.raises(ValueError, match='transitions="fixed"'):
         PHMMClassifier(transitions="observed").fit(X, y)
+    with pytest.raises(ValueError, match="needs Gaussian features"):
+        Spotter(by_letter)
     with pytest.raises(ValueError, match="lag must be whole numbers from 1"):
         PHMMClassifier(lag=0).fit(*visits())
 
