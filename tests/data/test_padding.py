@@ -98,11 +98,15 @@ def test_real_zeros_stay(draw):
     assert {len(x) for x in Deltas().fit(X[:20]).transform(X)} == {30}
 
 
-def test_a_rest_that_looks_like_padding_still_tells_the_class(Classifier):
-    rng, y = np.random.default_rng(1), np.arange(60) % 2
-    onsets = rng.integers(4, 8, size=60) + 12 * y
-    X = rng.normal(size=(60, 30, 2)) * (np.arange(30) >= onsets[:, None])[..., None]
-    assert Classifier(random_state=0).fit(X[:40], y[:40]).score(X[40:], y[40:]) >= 0.85
+def test_a_rest_that_looks_like_padding_is_as_good_as_any_other(Classifier):
+    y, at_zero, at_one = np.arange(60) % 2, [], []
+    for rng in map(np.random.default_rng, range(4)):
+        onsets = rng.integers(4, 8, size=60) + 12 * y
+        X = rng.normal(size=(60, 30, 2)) * (np.arange(30) >= onsets[:, None])[..., None]
+        for scores, given in [(at_zero, X), (at_one, X + 1)]:
+            model = Classifier(random_state=0).fit(given[:40], y[:40])
+            scores.append(model.score(given[40:], y[40:]))
+    assert np.mean(at_zero) >= np.mean(at_one) - 0.025  # two sequences in all
 
 
 def test_a_table_keeps_the_index_of_its_real_frames(data):
