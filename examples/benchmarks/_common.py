@@ -40,7 +40,8 @@ def data_home():
 
 def load_split(name):
     data = np.load(next(data_home().glob(f"*/{name}.npz")))
-    X = np.fromiter(split_sequences(data["frames"].astype(float), data["lengths"]), dtype=object)
+    frames = data["frames"] if data["frames"].dtype.kind == "U" else data["frames"].astype(float)
+    X = np.fromiter(split_sequences(frames, data["lengths"]), dtype=object)
     y, test = data["labels"], data["is_test"]
     groups = data["groups"][~test] if "groups" in data else None
     return Split(list(X[~test]), y[~test], list(X[test]), y[test], groups)

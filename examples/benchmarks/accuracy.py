@@ -1,79 +1,118 @@
-"""Test accuracy, fit time and calibration with no tuning, beside MiniRocket (needs aeon).
+"""Test accuracy, log loss and time with no tuning, beside aeon's MiniRocket and MultiRocket.
 
-Name some models to run only those: accuracy.py PHMM MiniRocket
+Name some models or groups of sets to run only those: accuracy.py Hybrid MiniRocket archive
+With "filters", time only the hybrid's filters and MiniRocket's, on the archive.
+With "growth", time the hybrid on up to 100,000 synthetic sequences.
 """
 
+import resource
 import sys
 from functools import partial
 
 import numpy as np
-from _common import MORE, PANEL, load_split, timed
-from scipy.special import log_softmax
-from sklearn.ensemble import VotingClassifier
+from _common import MORE, PANEL, data_home, load_split, timed
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-import sk_hidden
-from sk_hidden.preprocessing import Deltas
+from sk_hidden import HybridClassifier, PHMMClassifier, Sequences
+from sk_hidden._classifiers.hybrid.channels import Frames
+from sk_hidden.datasets import make_sequences
+
+GROUPS = ("panel", "more", "archive", "symbols", "gaps")
+
+
+def sets_of(group):
+    named = {"panel": PANEL, "more": MORE}
+    return named.get(group) or sorted(path.stem for path in data_home().glob(f"{group}/*.npz"))
 
 
 def resampled(X, length):
+    if all(len(x) == length for x in X):
+        return np.ascontiguousarray(np.transpose(X, (0, 2, 1)))
     times = np.linspace(0, 1, length)
     return np.array([[np.interp(times, np.linspace(0, 1, len(x)), f) for f in x.T] for x in X])
 
 
-def minirocket(X):
-    from aeon.classification.convolution_based import MiniRocketClassifier
+def rocket(name, X):
+    from aeon.classification import convolution_based
 
-    length = max(9, int(np.percentile([len(x) for x in X], 75)))
+    length = max(10, int(np.percentile([len(x) for x in X], 75)))
     resample = FunctionTransformer(resampled, kw_args={"length": length})
-    return make_pipeline(resample, MiniRocketClassifier(random_state=0))
-
-
-def recipe(X):
-    voters = [
-        ("phmm", sk_hidden.PHMMClassifier()),
-        ("deltas", make_pipeline(Deltas(), sk_hidden.PHMMClassifier())),
-        ("hcdm", sk_hidden.HCDMClassifier(random_state=0)),
-    ]
-    return VotingClassifier(voters, voting="soft")
+    return make_pipeline(resample, getattr(convolution_based, f"{name}Classifier")(random_state=0))
 
 
 MODELS = {
-    "PHMM": lambda X: sk_hidden.PHMMClassifier(),
-    "MiniRocket": minirocket,
-    "recipe": recipe,
-    "HMM": lambda X: sk_hidden.HMMClassifier(),
+    "Hybrid": lambda X: HybridClassifier(),
+    "PHMM": lambda X: PHMMClassifier(),
+    "MiniRocket": partial(rocket, "MiniRocket"),
+    "MultiRocket": partial(rocket, "MultiRocket"),
 }
 
 
-def log_losses_and_calibration_error(model, X, y):
-    """The log loss of the probabilities and of the raw softmax, and the error over ten bins."""
-    is_true, log_proba = y[:, None] == model.classes_, model.predict_log_proba(X)
-    raw = log_softmax(model.class_scores(X), axis=1)
-    confidence, is_right = np.exp(log_proba.max(axis=1)), model.predict(X) == y
-    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - is_right)
-    return -log_proba[is_true].mean(), -raw[is_true].mean(), np.abs(gaps).sum() / len(y)
+def measure(name, data_set):
+    """Return the accuracy, the times to fit and to predict, the log loss and the ROC AUC."""
+    X, y, X_test, y_test, _ = load_split(data_set)
+    fit_seconds, model = timed(partial(MODELS[name](X).fit, X, y), repeats=1)
+    predict_seconds, proba = timed(partial(model.predict_proba, X_test), repeats=1)
+    accuracy = 100 * np.mean(model.classes_[proba.argmax(axis=1)] == y_test)
+    if "Rocket" in name:  # whose probabilities are all zero or one
+        return accuracy, fit_seconds, predict_seconds
+    auc = roc_auc_score(y_test, proba[:, 1]) if len(model.classes_) == 2 else np.nan
+    loss = log_loss(y_test, proba, labels=model.classes_)
+    return accuracy, fit_seconds, predict_seconds, loss, auc
 
 
-def main(names):
+def compare(names, groups):
     for name in names:
-        warm_up = load_split("racket_sports")
-        for width in (1, 6):
-            X = [x[:, :width] for x in warm_up.X_train]
-            MODELS[name](X).fit(X, warm_up.y_train).predict(X)
-        print(f"\n{name:<24}accuracy   fit, s  log loss  raw loss  calibration error")
-        for sets in (PANEL, MORE):
+        for compiling in ("racket_sports", "GunPoint"):
+            measure(name, compiling)
+        print(f"\n{name:<28} accuracy   fit, s  pred., s log loss  ROC AUC")
+        for group in groups:
+            if "Rocket" in name and group in ("symbols", "gaps"):
+                continue
             rows = []
-            for data_set in sets:
-                X, y, X_test, y_test, _ = load_split(data_set)
-                seconds, model = timed(partial(MODELS[name](X).fit, X, y), repeats=1)
-                rows.append([100 * model.score(X_test, y_test), seconds])
-                if hasattr(model, "class_scores"):
-                    rows[-1] += log_losses_and_calibration_error(model, X_test, y_test)
-                print(f"{data_set:<23}", *(f"{value:8.3f}" for value in rows[-1]), flush=True)
-            print(f"{'mean':<23}", *(f"{value:8.3f}" for value in np.mean(rows, axis=0)))
+            for data_set in sets_of(group):
+                rows.append(measure(name, data_set))
+                print(f"{data_set:<28}", *(f"{value:8.3f}" for value in rows[-1]), flush=True)
+            print(f"{'mean of ' + group:<28}", *(f"{value:8.3f}" for value in np.mean(rows, 0)[:4]))
+
+
+def time_filters():
+    """Both transform every sequence; ours also align them for pooling."""
+    from aeon.transformations.collection.convolution_based import MiniRocket
+
+    seconds = np.zeros(2)
+    for data_set in sets_of("archive"):
+        X, y, X_test, _, _ = load_split(data_set)
+        hidden = HybridClassifier(criterion="likelihood").fit(X[:100], y[:100])._hidden
+        sequences, array = Sequences.from_arrays(X + X_test), resampled(X + X_test, len(X[0]))
+        peer = MiniRocket(random_state=0).fit(array[:100])
+        peer.transform(array[:2])
+
+        def ours(hidden=hidden, sequences=sequences):
+            for chunk in hidden.chunks(sequences):
+                hidden.encoders[0].transform(Frames.of(sequences[chunk], hidden.scaling))
+
+        seconds += timed(ours, repeats=1)[0], timed(partial(peer.transform, array), repeats=1)[0]
+    print(f"Filters on the archive: ours {seconds[0]:.1f} s, MiniRocket's {seconds[1]:.1f} s")
+
+
+def time_growth():
+    X, y = make_sequences(100_000, n_classes=4, n_features=3, separation=0.5, random_state=0)
+    HybridClassifier().fit(X[:100], y[:100])
+    for size in (12_500, 100_000):
+        seconds, _ = timed(partial(HybridClassifier().fit, X[:size], y[:size]), repeats=1)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(f"{size:7} sequences: {seconds:6.1f} s; the process has peaked at {peak:.2f} GB")
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or MODELS)
+    asked = sys.argv[1:]
+    if asked == ["filters"]:
+        time_filters()
+    elif asked == ["growth"]:
+        time_growth()
+    else:
+        names, groups = ([name for name in known if name in asked] for known in (MODELS, GROUPS))
+        compare(names or MODELS, groups or GROUPS)

@@ -34,7 +34,7 @@ class FrameStream:
         if not (self._answers_by_frame or isinstance(self.classifier, BaseSequenceClassifier)):
             raise ValueError(
                 f"{type(self.classifier).__name__} cannot be streamed. The model must be, or "
-                "end in, one of sk_hidden's classifiers."
+                "end in, one of sk_hidden's that scores frame by frame, such as PHMMClassifier."
             )
         self._steps = [*transformers, self.classifier]
         for step in transformers:

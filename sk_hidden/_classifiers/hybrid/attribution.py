@@ -27,7 +27,7 @@ def share_among_frames(score: Callable[[Sequences], Floats], sequence: Sequences
     for turns in [*orders, *(n_stretches - 1 - order for order in orders)]:
         is_shown = turns[stretches] < np.arange(n_stretches + 1)[:, None]
         is_shown[:, -1] = True  # gaps at the very end would be taken for padding
-        stages = Sequences.from_arrays(np.where(is_shown[..., None], frames, frames[-1]))
+        stages = Sequences.from_arrays(np.where(is_shown[..., None], frames, np.nan))
         scores = score(replace(stages, columns=sequence.columns))
         effects.append(np.diff(scores, axis=0)[turns] + scores[0] / n_stretches)
     return (np.mean(effects, axis=0) / np.bincount(stretches)[:, None])[stretches]

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import ColumnRequest
@@ -141,7 +141,7 @@ class HybridClassifier(ProbabilisticClassifier):
             phmm, evidence = self._fit_phmm(given)
             rng = _generator(self.random_state)
             data = Shuffled.of(given, rng)
-            hidden = HiddenLayer.fit(data.sequences, data.scaling, rng)
+            hidden = HiddenLayer.fit(data.sequences, data.labels, data.scaling, rng)
             output, rows, scores = fit_output_layer(hidden, data, self.n_jobs, self.verbose)
             sources = np.array([scores, evidence[data.originals[rows]]])
             self._blend = Blend.fit(sources, data.labels[rows], data.weights[rows], data.shares)
@@ -156,6 +156,11 @@ class HybridClassifier(ProbabilisticClassifier):
         # Any doubt about the layout has been raised once already.
         with warnings.catch_warnings(action="ignore", category=DataConversionWarning):
             return phmm, fit_and_hold_out(phmm, given.sequences, y, given.weights)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "phmm_")

@@ -66,8 +66,10 @@ class Filters(NamedTuple):
     aligners: list[GenerativeModels]  # a chain and an ergodic model, both blind to the classes
 
     @classmethod
-    def fit(cls, sample: Frames, rng: np.random.Generator) -> Filters:
-        banks = _draw_banks(sample.values.shape[1], int(np.median(sample.lengths)), rng)
+    def fit(
+        cls, sample: Frames, usual_length: int, attention: Floats, rng: np.random.Generator
+    ) -> Filters:
+        banks = _draw_banks(attention, usual_length, rng)
         banks = banks._replace(thresholds=_draw_thresholds(banks, sample, rng))
         return cls(banks, _fit_aligners(sample))
 
@@ -92,11 +94,15 @@ class Filters(NamedTuple):
         return pooled
 
 
-def _draw_banks(n_channels: int, usual_length: int, rng: np.random.Generator) -> Banks:
+def _draw_banks(attention: Floats, usual_length: int, rng: np.random.Generator) -> Banks:
     families = [family for family in FAMILIES for _ in range(_N_DILATIONS)]
     dilations = _dilations(usual_length)
-    channels, gains = _draw_signals(len(families), n_channels, rng)
-    taps = [_draw_taps(channels.shape[1], family.is_smooth, rng) for family in families]
+    channels, gains = _draw_signals(len(families), attention, rng)
+    by_signal = (gains**2 * attention[channels]).sum(axis=-1)
+    taps = [
+        _draw_taps(own, family.is_smooth, rng)
+        for family, own in zip(families, by_signal, strict=True)
+    ]
     return Banks(
         channels,
         gains.astype(np.float32),
@@ -123,29 +129,32 @@ def _dilations(usual_length: int) -> Integers:
 
 
 def _draw_signals(
-    n_banks: int, n_channels: int, rng: np.random.Generator
+    n_banks: int, attention: Floats, rng: np.random.Generator
 ) -> tuple[Integers, Floats]:
     """Give each bank every channel or, if they are too many, a few signed sums of them."""
-    n_signals = min(n_channels, _MOST_SIGNALS)
-    n_terms = 1 if n_signals == n_channels else min(n_channels, _MOST_TERMS)
-    channels = rng.random((n_banks, n_signals, n_channels)).argsort()[..., :n_terms].copy()
-    # Taking turns, every channel leads a signal before any does so twice.
-    channels[..., 0] = np.resize(rng.permutation(n_channels), (n_banks, n_signals))
-    n_used = ((n_terms + 1) ** rng.random((n_banks, n_signals, 1))).astype(np.intp)
+    if len(attention) <= _MOST_SIGNALS:
+        channels = np.tile(np.arange(len(attention))[:, None], (n_banks, 1, 1))
+        return channels, np.ones(channels.shape)
+    n_terms = min(len(attention), _MOST_TERMS)
+    # Sorting exponential waits draws channels by their attention, and none of them twice.
+    waits = rng.exponential(size=(n_banks, _MOST_SIGNALS, len(attention))) / attention
+    channels = waits.argsort()[..., :n_terms].copy()
+    n_used = ((n_terms + 1) ** rng.random((n_banks, _MOST_SIGNALS, 1))).astype(np.intp)
     signs = rng.choice([-1, 1], channels.shape) * (np.arange(n_terms) < n_used)
-    signs[..., 1:] *= channels[..., 1:] != channels[..., :1]
-    return channels, signs / np.linalg.norm(signs, axis=-1, keepdims=True)
+    gains = signs * attention[channels]
+    return channels, gains / np.linalg.norm(gains, axis=-1, keepdims=True)
 
 
-def _draw_taps(n_signals: int, is_smooth: bool, rng: np.random.Generator) -> Floats:
+def _draw_taps(attention: Floats, is_smooth: bool, rng: np.random.Generator) -> Floats:
     """Return (n_signals, N_TAPS, N_FILTERS): a shape in time, times a direction among signals."""
     if is_smooth:
         walks = rng.normal(size=(N_TAPS, N_FILTERS)).cumsum(axis=0)
         shapes = _unit(walks - walks.mean(axis=0)) + rng.normal(size=N_FILTERS) / 6
     else:
         shapes = _unit(np.resize(rng.permutation(_PATTERNS), (N_FILTERS, N_TAPS)).T)
-    is_read = rng.random((n_signals, N_FILTERS)) < 0.5
-    is_read[rng.integers(n_signals, size=N_FILTERS), np.arange(N_FILTERS)] = True
+    shares = attention / attention.sum()
+    is_read = rng.random((len(shares), N_FILTERS)) < shares[:, None] / shares.max() / 2
+    is_read[rng.choice(len(shares), N_FILTERS, p=shares), np.arange(N_FILTERS)] = True
     return _unit(rng.normal(size=is_read.shape) * is_read)[:, None] * shapes
 
 
@@ -166,6 +175,9 @@ def _draw_thresholds(banks: Banks, sample: Frames, rng: np.random.Generator) -> 
 
 def _fit_aligners(sample: Frames) -> list[GenerativeModels]:
     sequences = sample.as_sequences()
+    # Long sequences are cut short, so that several of them are seen.
+    stops = np.minimum(sequences.lengths, _MOST_FRAMES_ALIGNED // 8)
+    sequences = sequences.cut(np.arange(len(stops)), np.zeros_like(stops), stops)
     sequences = sequences[sequences.batches(_MOST_FRAMES_ALIGNED)[0]]
     data = TrainingSet.of(sequences, np.zeros(len(sequences), np.intp), np.ones(len(sequences)))
     settings = Settings(covariance_type="full" if sequences.n_features <= 4 else "diag")

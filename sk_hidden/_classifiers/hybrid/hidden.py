@@ -14,20 +14,25 @@ from ..._utils.typing import Booleans, Integers, Singles
 from .channels import Frames
 from .filters import Filters
 from .ngrams import NGrams
-from .summaries import Gaps, Levels, Spectra
+from .relevance import share_attention
+from .summaries import Correlations, Gaps, Levels, Spectra, summarize
 from .views import View
 
-Encoder = Filters | Levels | Spectra | Gaps
+Encoder = Filters | Levels | Spectra | Correlations | Gaps
 
-_MOST_SAMPLED = 256  # sequences, from which thresholds and knots are taken
-_VALUES_PER_CHUNK = 2**16
-_VALUES_SAMPLED = 2**19
-_SEQUENCES_PER_CHUNK = 64
+_MOST_SAMPLED, _VALUES_SUMMARIZED = 1024, 2**24  # for the channels' knots and attention
+_MOST_FILTERED, _VALUES_FILTERED = 128, 2**21  # for the filters' thresholds and aligners
+_SYMBOLS_SAMPLED = 2**16  # for the n-grams' widths
+_SEQUENCES_PER_CHUNK, _VALUES_PER_CHUNK = 64, 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class HiddenLayer:
-    """Fitted without the labels, so that leaving one out of the output layer is a fair test."""
+    """Random, but for its scales, which follow the data.
+
+    The labels choose no more than which channels the filters favour, so that leaving a sequence
+    out of the output layer alone is nearly a fair test.
+    """
 
     scaling: Scaling  # of the numeric columns
     numeric: Integers  # the columns that the encoders read
@@ -36,7 +41,9 @@ class HiddenLayer:
     ngrams: NGrams | None
 
     @classmethod
-    def fit(cls, sequences: Sequences, scaling: Scaling, rng: np.random.Generator) -> HiddenLayer:
+    def fit(
+        cls, sequences: Sequences, labels: Integers, scaling: Scaling, rng: np.random.Generator
+    ) -> HiddenLayer:
         """Fit to sequences in random order."""
         columns = sequences.columns or (Column(),) * sequences.n_features
         is_symbol = np.array([column.kind == "symbol" for column in columns])
@@ -45,16 +52,14 @@ class HiddenLayer:
         numeric, symbolic = np.flatnonzero(varies & ~is_symbol), np.flatnonzero(is_symbol)
         if not len(numeric) and not len(symbolic):
             numeric = np.arange(1)
-        scaling = scaling.take(numeric)
-        sample = sequences[:_MOST_SAMPLED]
-        sample = sample[sample.batches(_VALUES_SAMPLED // sample.n_features)[0]]
-        encoders: list[Encoder] = []
+        scaling, encoders, ngrams = scaling.take(numeric), [], None
+        sample = _head(sequences[:_MOST_SAMPLED], _VALUES_SUMMARIZED)
         if len(numeric):
-            frames = Frames.of(sample.of_features(numeric), scaling)
-            encoders = [Filters.fit(frames, rng), Levels.fit(frames), Spectra.fit(frames)]
+            encoders = _fit_encoders(sample.of_features(numeric), labels, scaling, rng)
             if (has_gaps := _has_gaps(sequences)[numeric]).any():
                 encoders.append(Gaps(np.flatnonzero(has_gaps)))
-        ngrams = NGrams.fit(sample.of_features(symbolic).pack()) if len(symbolic) else None
+        if len(symbolic):
+            ngrams = NGrams.fit(_head(sample.of_features(symbolic), _SYMBOLS_SAMPLED).pack())
         return cls(scaling, numeric, encoders, symbolic, ngrams)
 
     @cached_property
@@ -71,7 +76,7 @@ class HiddenLayer:
         """Split the sequences into runs whose frames and units both fit in a cache."""
         return [
             slice(start, min(start + _SEQUENCES_PER_CHUNK, batch.stop))
-            for batch in sequences.batches(max(1, _VALUES_PER_CHUNK // sequences.n_features))
+            for batch in _batches(sequences, _VALUES_PER_CHUNK)
             for start in range(batch.start, batch.stop, _SEQUENCES_PER_CHUNK)
         ]
 
@@ -84,6 +89,33 @@ class HiddenLayer:
         if self.ngrams:
             units.append(self.ngrams.transform(sequences.of_features(self.symbolic).pack()))
         return np.concatenate(units, axis=1, out=out)
+
+
+def _fit_encoders(
+    sample: Sequences, labels: Integers, scaling: Scaling, rng: np.random.Generator
+) -> list[Encoder]:
+    usual_length = int(np.median(sample.lengths))
+    spectra = Spectra.suiting(usual_length, sample.n_features)
+    levels, powers = [], []
+    for batch in _batches(sample, _VALUES_PER_CHUNK):
+        frames = Frames.of(sample[batch], scaling)
+        levels.append(summarize(frames.values, frames.offsets))
+        powers.append(spectra.transform(frames).reshape(len(frames.lengths), -1, sample.n_features))
+    statistics = np.hstack([np.concatenate(levels), np.concatenate(powers)])
+    attention = share_attention(statistics, labels[: len(sample)])
+    frames = Frames.of(_head(sample[:_MOST_FILTERED], _VALUES_FILTERED), scaling)
+    filters = Filters.fit(frames, usual_length, attention, rng)
+    encoders: list[Encoder] = [filters, Levels.fit(np.concatenate(levels)), spectra]
+    return [*encoders, Correlations.among(attention)] if sample.n_features > 1 else encoders
+
+
+def _batches(sequences: Sequences, n_values: int) -> list[slice]:
+    return sequences.batches(max(1, n_values // sequences.n_features))
+
+
+def _head(sequences: Sequences, n_values: int) -> Sequences:
+    """Return the first sequences that hold no more values than this, but at least one."""
+    return sequences[_batches(sequences, n_values)[0]]
 
 
 def _has_gaps(sequences: Sequences) -> Booleans:

@@ -18,6 +18,7 @@ LONGEST_ORDER = 12
 _FARTHEST = 256  # frames from an end, beyond which a position says nothing
 _WIDEST_GAP = 8  # between the two symbols of a pair
 _NARROWEST, _WIDEST = 64, 4096  # units that a view's n-grams are hashed into
+_FLOOR = 1.0  # rare n-grams count for more, as under TF-IDF, but not without limit
 _UNOBSERVED = -1.0
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio
 
@@ -50,7 +51,7 @@ class NGrams(NamedTuple):
     @property
     def views(self) -> list[View]:
         return [
-            View(f"{order}-grams", PLACES[place], int(width), floor=FLOOR)
+            View(f"{order}-grams", PLACES[place], int(width), floor=_FLOOR)
             for order, place, width in zip(*self, strict=True)
         ]
 
@@ -62,9 +63,6 @@ class NGrams(NamedTuple):
             keys, offsets = _hash_ngrams(chunk.buffer, chunk.offsets, order, place)
             _count(keys, offsets, stop - width, stop, units)
         return units
-
-
-FLOOR = 1.0
 
 
 @subroutine

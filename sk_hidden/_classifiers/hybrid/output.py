@@ -24,7 +24,6 @@ _BLOCK = 2048  # sequences at a time, when there are more
 _MOST_WEIGHING = 768  # sequences, by which the views are weighed; each view keeps their table
 _REACH = np.float32(6)  # in standard deviations: no unit counts for more
 _LEAST_SPREAD = 1e-3  # below which a unit's variation may be rounding
-_MEMORY = 3.0  # block k takes a step of this over (this + k), so later blocks weigh more
 
 
 class Standardizer(NamedTuple):
@@ -98,7 +97,7 @@ def fit_output_layer(
         before = units @ coefficients.astype(np.float32) + intercepts
         gram = units @ units.T
         fit = Solution.of(gram, weighting.penalty / data.weights[rows], targets - before)
-        step = _MEMORY / (_MEMORY + block)
+        step = 1 / (1 + block / (2 * np.sqrt(n_blocks)))  # the best of the schedules tried
         coefficients += step * (fit.duals.T.astype(np.float32) @ units).T
         intercepts += step * fit.duals.sum(axis=0)
         del units

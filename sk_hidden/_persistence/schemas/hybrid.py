@@ -10,7 +10,14 @@ from ..._classifiers.hybrid.hidden import HiddenLayer
 from ..._classifiers.hybrid.kernels import N_FILTERS, N_PARTITIONS, N_PARTS, N_TAPS, Banks
 from ..._classifiers.hybrid.ngrams import LONGEST_ORDER, PLACES, NGrams
 from ..._classifiers.hybrid.output import OutputLayer, Standardizer
-from ..._classifiers.hybrid.summaries import LONGEST_WINDOW, N_STATISTICS, Gaps, Levels, Spectra
+from ..._classifiers.hybrid.summaries import (
+    LONGEST_WINDOW,
+    N_STATISTICS,
+    Correlations,
+    Gaps,
+    Levels,
+    Spectra,
+)
 from ..._data.scaling import Scaling
 from ..._engine.class_models import ClassModels
 from ..._utils.schema import (
@@ -71,6 +78,12 @@ Schema(
 )
 Schema("levels", Levels, {"knots": floats(N_STATISTICS, "n_features", None)})
 Schema(
+    "correlations",
+    Correlations,
+    {"channels": integers(None)},
+    checks={"the channels are in order": lambda correlations: are_rising(correlations.channels)},
+)
+Schema(
     "gaps",
     Gaps,
     {"channels": integers(None)},
@@ -100,7 +113,7 @@ Schema(
     {
         "scaling": record(Scaling),
         "numeric": integers("n_features"),
-        "encoders": list_of(record(Filters, Levels, Spectra, Gaps)),
+        "encoders": list_of(record(Filters, Levels, Spectra, Correlations, Gaps)),
         "symbolic": integers(None),
         "ngrams": record(NGrams).or_none(),
     },
