@@ -10,7 +10,7 @@ from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
-from sk_hidden import HMMClassifier, PHMMClassifier, stream
+from sk_hidden import HCLPClassifier, HMMClassifier, PHMMClassifier, stream
 from sk_hidden.datasets import make_sequences
 from sk_hidden.preprocessing import Deltas, SequenceScaler
 
@@ -98,13 +98,14 @@ def test_real_zeros_stay(draw):
     assert {len(x) for x in Deltas().fit(X[:20]).transform(X)} == {30}
 
 
-def test_a_rest_that_looks_like_padding_is_as_good_as_any_other(Classifier):
+@pytest.mark.parametrize("Model", [HMMClassifier, HCLPClassifier])  # which otherwise ignore length
+def test_a_rest_that_looks_like_padding_is_as_good_as_any_other(Model):
     y, at_zero, at_one = np.arange(60) % 2, [], []
     for rng in map(np.random.default_rng, range(4)):
         onsets = rng.integers(4, 8, size=60) + 12 * y
         X = rng.normal(size=(60, 30, 2)) * (np.arange(30) >= onsets[:, None])[..., None]
         for scores, given in [(at_zero, X), (at_one, X + 1)]:
-            model = Classifier(random_state=0).fit(given[:40], y[:40])
+            model = Model(random_state=0).fit(given[:40], y[:40])
             scores.append(model.score(given[40:], y[40:]))
     assert np.mean(at_zero) >= np.mean(at_one) - 0.025  # two sequences in all
 
