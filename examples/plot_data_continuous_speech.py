@@ -12,7 +12,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 from sklearn.pipeline import make_pipeline
 
-from sk_hidden import HMMClassifier
+from sk_hidden import PHMMClassifier
 from sk_hidden.datasets import load_an4
 from sk_hidden.preprocessing import MFCC, Deltas, normalize_by_group
 from sk_hidden.recognition import ContinuousRecognizer, Lexicon
@@ -24,11 +24,18 @@ X_train = normalize_by_group(front_end.fit_transform(train.data[::2]), train.gro
 X_test = normalize_by_group(front_end.transform(test.data), test.groups)
 
 recognizer = ContinuousRecognizer(
-    HMMClassifier(covariance_type="diag", max_iter=3, tol=0),
+    PHMMClassifier(),
     Lexicon.from_file(train.lexicon),
     language_model=3,
 ).fit(X_train, train.target[::2])
 print(f"Word accuracy: {recognizer.score(X_test, test.target):.1%}")
+
+# %%
+# The search keeps the sentences that came close, and from them, a confidence for each word.
+
+for heard, score in recognizer.predict_n_best(X_test[1:2], n_best=3)[0]:
+    print(f"{score:7.1f}", *heard)
+print(recognizer.predict_confidence(X_test[1:2])[0].round(2))
 
 # %%
 # A phone begins with its on-glide, whose name ends in the phone's: ``"R-AH"`` leads into ``"AH"``.

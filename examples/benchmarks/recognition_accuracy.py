@@ -96,6 +96,5 @@ else:
     )
     for params, score in zip(*search.cv_results_.values(), strict=True):
         print(f"{params!s:<24}{1 - score:6.2%}")
-    print(
-        f"{'By unit':<24}{1 - search.searched_score_:6.2%}\n{'Kept':<24}{1 - search.best_score_:6.2%}"
-    )
+    print(f"{'By unit':<24}{1 - search.searched_score_:6.2%}")
+    print(f"{'Kept':<24}{1 - search.best_score_:6.2%}")

@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -148,9 +148,16 @@ class Spotter:
         }
 
     @classmethod
-    def _from_fields(cls, **fields: Any) -> Self:
+    def _from_fields(
+        cls,
+        classifier: Estimator,
+        recorded: ClassModels | None,
+        rules: list[float],
+        max_delay: int,
+        sample_rate: float | None,
+    ) -> Self:
         spotter = object.__new__(cls)
-        spotter._start(**fields)
+        spotter._start(classifier, recorded, rules, max_delay, sample_rate)
         return spotter
 
     def update(self, chunk: ArrayLike) -> list[Detection]:
