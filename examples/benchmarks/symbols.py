@@ -51,7 +51,7 @@ def race(name, emissions, X, y, X_test):
     else:
         peer = PoissonHMM
     classes = [[X[index] for index in np.flatnonzero(y == label)] for label in np.unique(y)]
-    some = X_test[:: 1 + len(X_test) // 200]  # hmmlearn scores them one by one
+    some = X_test[:: 1 + len(X_test) // 100]  # hmmlearn scores them one by one
 
     def peer_times(implementation):
         hmms = [peer(N_STATES, implementation=implementation, **options) for _ in classes]

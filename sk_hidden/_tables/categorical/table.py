@@ -14,7 +14,7 @@ from scipy.special import softmax
 from ..._data.sequences import Chunk, Sequences
 from ..._data.survey import TrainingSet
 from ..._utils.jit import kernel
-from ..._utils.ragged import by_class, members, offsets_of
+from ..._utils.ragged import by_class, offsets_of
 from ..._utils.schema import Schema, floats, list_of, number, record
 from ..._utils.typing import Floats, Integers
 from ..transitions import pseudo_count_for
@@ -90,19 +90,28 @@ class CategoricalEmissions:
         return owners, states - self.first_state[owners]
 
     def scorer(self, columns: Integers) -> CategoricalScorer:
-        owners, places = self._locate(columns)
-        is_break = (np.diff(owners) != 0) | (np.diff(places) != 1)
-        edges = [0, *(1 + np.flatnonzero(is_break)).tolist(), len(columns)]
-        used = np.unique(owners)
-        row_edges = offsets_of(np.diff(self.first_row)[used]).tolist()
-        parts = []
-        for start, stop in pairwise(edges):
-            at, span = (
-                used.searchsorted(owners[start]),
-                Span(int(places[start]), start, stop - start),
-            )
-            parts.append(_Part(self.blocks[owners[start]], span, slice(*row_edges[at : at + 2])))
-        return CategoricalScorer(parts, self.log_base, self.first_row, used, self._most_states)
+        parts, rows, n_rows = [], {}, 0
+        for owner, span in self._spans(columns):
+            block = self.blocks[owner]
+            if owner not in rows:
+                rows[owner] = slice(n_rows, n_rows + len(block.grams))
+                n_rows += len(block.grams)
+            parts.append(_Part(block, span, rows[owner]))
+        row_ranges = [(self.first_row[owner], self.first_row[owner + 1]) for owner in rows]
+        return CategoricalScorer(parts, self.log_base, row_ranges, self._most_states)
+
+    def _spans(self, columns: Integers) -> list[tuple[int, Span]]:
+        """Cut the columns into runs of one block's neighbouring states."""
+        owners, places = (values.tolist() for values in self._locate(columns))
+        starts = [
+            column
+            for column, (owner, place) in enumerate(zip(owners, places, strict=True))
+            if column == 0 or (owner, place - 1) != (owners[column - 1], places[column - 1])
+        ]
+        return [
+            (owners[start], Span(places[start], start, stop - start))
+            for start, stop in pairwise([*starts, len(columns)])
+        ]
 
     def empty_statistics(self) -> Floats:
         return np.zeros((self.first_row[-1], self._most_states))
@@ -235,13 +244,12 @@ class _Part(NamedTuple):
 class CategoricalScorer:
     parts: list[_Part]
     log_base: Floats
-    first_row: Integers  # of each of the table's blocks
-    blocks: Integers  # those that the parts are of
+    row_ranges: list[tuple[int, int]]  # in the table's statistics, of each block that is used
     n_statistics: int
 
     @cached_property
     def rows(self) -> Integers:
-        return members(self.first_row, self.blocks)[0]
+        return np.concatenate([np.arange(*edges) for edges in self.row_ranges])
 
     def score(self, chunk: Chunk) -> Floats:
         return self.evaluate(chunk)[0]

@@ -14,6 +14,7 @@ from sklearn.model_selection import cross_val_score
 
 import sk_hidden
 from sk_hidden import HMMClassifier, PHMMClassifier, Sequences
+from sk_hidden._classifiers.gaussian import symbol_shapes
 from sk_hidden.model_selection import GeneticStructureSearchCV
 from sk_hidden.recognition import Spotter
 
@@ -87,8 +88,9 @@ def test_the_fit_finds_whether_order_or_position_matters(seed):
     assert by_position.score(*motifs(seed=9)) >= 0.95
 
 
-def test_shapes_are_tried_on_a_part_of_large_data():
-    model = HMMClassifier().fit(*motifs(10_000))
+def test_shapes_are_tried_on_a_part_of_large_data(monkeypatch):
+    monkeypatch.setattr(symbol_shapes, "_FRAMES_FOR_TRIALS", 3000)
+    model = HMMClassifier().fit(*motifs(400))
     assert model.n_states_.tolist() == [30, 30]
     assert model.score(*motifs(seed=9)) == 1
 
