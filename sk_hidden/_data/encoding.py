@@ -34,7 +34,8 @@ def choose_columns(layout: Layout, request: ColumnRequest) -> Columns | None:
         items = items if _rows_are_text(layout) else [items]
     if len(items) == 0 or hasattr(items[0], "nnz"):
         return None
-    if isinstance(items[0], str) and _SOUND_FILE.search(items[0]) and request.emissions == "auto":
+    is_auto = isinstance(request.emissions, str) and request.emissions == "auto"
+    if is_auto and all(isinstance(item, str) and _SOUND_FILE.search(item) for item in items):
         return None  # to be refused as numbers are, with advice on sound
     is_text = _text_columns(items)
     if not is_text:

@@ -12,6 +12,7 @@ from .._utils.typing import Array, Floats
 from .labels import is_missing
 
 _WIDEST_LOOKUP = 2**21  # room for every Unicode character
+_FEW_VALUES = 16  # for these, scanning a vocabulary is quicker than hashing it
 
 
 def vocabulary_of(values: Array) -> Array:
@@ -31,8 +32,10 @@ def vocabulary_of(values: Array) -> Array:
 
 def codes_of(values: Array, symbols: Array) -> Floats:
     """Return each value's place among the symbols: their number if it has none, NaN if missing."""
-    places = {symbol: float(place) for place, symbol in enumerate(symbols.tolist())}
-    is_text = symbols.dtype.kind == "U"
+    is_text, wanted = symbols.dtype.kind == "U", np.arange(len(symbols))
+    if is_text and len(values) <= _FEW_VALUES < len(symbols):  # a stream, and a large vocabulary
+        wanted = np.flatnonzero(np.isin(symbols, list(map(_as_text, values.tolist()))))
+    places = dict(zip(symbols[wanted].tolist(), wanted.tolist(), strict=True))
 
     def code(value: object) -> float:
         if is_missing(value):

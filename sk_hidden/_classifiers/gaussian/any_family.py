@@ -17,7 +17,7 @@ from ..._engine.structure import make_topologies
 from ..._tables.families import FAMILIES, column_request
 from ..._tables.protocol import EmissionTable
 from ..._utils.sklearn import StrOptions
-from ..._utils.typing import Array, Floats, Integers
+from ..._utils.typing import Array, Constraints, Floats, Integers
 from ..base import Candidate, Tried
 from .base import GaussianClassifier
 from .symbol_shapes import Shape, ShapeSearch
@@ -26,7 +26,7 @@ from .symbol_shapes import Shape, ShapeSearch
 class AnyFamilyClassifier(GaussianClassifier):
     """A classifier with the parameter ``emissions``."""
 
-    _parameter_constraints: ClassVar[dict[str, list[object]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **GaussianClassifier._parameter_constraints,
         "emissions": [StrOptions({"auto", *FAMILIES}), Mapping, list, tuple, np.ndarray],
     }

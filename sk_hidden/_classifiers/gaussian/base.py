@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -30,7 +30,14 @@ from ..._markov.model import HiddenMarkovModel, adopt
 from ..._tables.gaussian import GaussianEmissions
 from ..._tables.protocol import EmissionTable, Settings
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Array, Floats, Integers, Label
+from ..._utils.typing import (
+    Array,
+    Constraints,
+    Floats,
+    Integers,
+    Label,
+    Seed,
+)
 from ...trellis._topology import Topology
 from ..base import BaseSequenceClassifier
 
@@ -38,7 +45,7 @@ from ..base import BaseSequenceClassifier
 class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
     """Gaussian mixture states, trained by Baum-Welch from equal segments and splitting."""
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **BaseSequenceClassifier._parameter_constraints,
         "n_mix": per_class_constraint(),
         "covariance_type": [StrOptions({"auto", "diag", "full", "tied", "spherical"})],
@@ -136,7 +143,9 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
         )
         return adopt(model, models, columns, getattr(self, "feature_names_in_", None))
 
-    def sample(self, label: Any, n_frames: int, random_state: Any = None) -> tuple[Array, Integers]:
+    def sample(
+        self, label: Label, n_frames: int, random_state: Seed = None
+    ) -> tuple[Array, Integers]:
         """Draw a sequence from one class's model.
 
         Parameters

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,15 @@ from ..._tables.protocol import EmissionTable
 from ..._utils.jobs import run_jobs
 from ..._utils.progress import progress
 from ..._utils.ragged import by_class
-from ..._utils.typing import Floats, Integers
+from ..._utils.typing import (
+    Estimator,
+    Floats,
+    Integers,
+    PerClass,
+    Priors,
+    Seed,
+    SequencesLike,
+)
 from ...trellis._topology import Topology
 from ..docstrings import with_shared_docs
 from .base import GaussianClassifier
@@ -71,7 +79,7 @@ class GMMHMMClassifier(GaussianClassifier):
     'GMMHMM'
     """
 
-    _paper_setting: ClassVar[dict[str, Any]] = {
+    _paper_setting: ClassVar[dict[str, object]] = {
         "n_states": 4,
         "n_mix": 7,
         "covariance_type": "diag",
@@ -82,24 +90,24 @@ class GMMHMMClassifier(GaussianClassifier):
 
     def __init__(
         self,
-        n_states: Any = "auto",
+        n_states: PerClass = "auto",
         *,
-        n_mix: Any = "auto",
+        n_mix: PerClass = "auto",
         covariance_type: str = "diag",
         reg_covar: float = 1e-3,
-        topology: Any = "auto",
+        topology: str | ArrayLike = "auto",
         end_state: str = "last",
-        priors: Any = "empirical",
+        priors: Priors = "empirical",
         max_iter: int = 100,
         tol: float = 1e-2,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
 
-    def fit(self, X: Any, y: ArrayLike) -> Self:  # type: ignore[override]
+    def fit(self, X: SequencesLike, y: ArrayLike) -> Self:  # type: ignore[override]
         """Fit a model to each class.
 
         Parameters
@@ -165,7 +173,7 @@ class GMMHMMClassifier(GaussianClassifier):
         return Outcome(fitted, losses.tolist(), all(hmm.has_settled for hmm in hmms))
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[Estimator]:
         """Each class's model, for frames in your own units."""
         from hmmlearn.hmm import GMMHMM
 

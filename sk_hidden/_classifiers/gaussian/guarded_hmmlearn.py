@@ -1,14 +1,14 @@
 """hmmlearn's ``GMMHMM``, kept from its three ways of failing."""
 
 import warnings
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from hmmlearn.base import ConvergenceMonitor
 from hmmlearn.hmm import GMMHMM
 
 from ..._data.sequences import Chunk
-from ..._utils.typing import Floats
+from ..._utils.typing import Floats, Integers
 
 _STARVED = 1e-6  # frames
 _FEW_FRAMES = 8.0
@@ -48,10 +48,10 @@ class GuardedGMMHMM(GMMHMM):
         self.has_settled = bool((np.diff(self.totals[-2:]) < least_gain).any())
         return self
 
-    def _init(self, X: Floats, lengths: Any = None) -> None:
+    def _init(self, X: Floats, lengths: Integers | None = None) -> None:
         """Skip hmmlearn's start, which clusters and draws from the global generator."""
 
-    def _do_mstep(self, stats: dict[str, Any]) -> None:
+    def _do_mstep(self, stats: dict[str, Floats]) -> None:
         names = ("startprob_", "transmat_", "weights_", "means_", "covars_")
         before = {name: getattr(self, name).copy() for name in names}
         super()._do_mstep(stats)

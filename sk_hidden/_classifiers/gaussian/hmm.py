@@ -1,9 +1,10 @@
 """The hidden Markov model with Gaussian mixtures."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import Emissions
@@ -11,6 +12,13 @@ from ..._data.survey import Survey
 from ..._data.validation import fitted_columns
 from ..._engine import hmmlearn_bridge
 from ..._utils.fitting import all_or_nothing
+from ..._utils.typing import (
+    Estimator,
+    Label,
+    PerClass,
+    Priors,
+    Seed,
+)
 from ..calibration import Calibration
 from ..docstrings import with_shared_docs
 from ..warm_start import settings_of
@@ -66,7 +74,7 @@ class HMMClassifier(AnyFamilyClassifier):
     (0, 2)
     """
 
-    _paper_setting: ClassVar[dict[str, Any]] = {
+    _paper_setting: ClassVar[dict[str, object]] = {
         "n_states": 4,
         "n_mix": 7,
         "covariance_type": "diag",
@@ -75,28 +83,28 @@ class HMMClassifier(AnyFamilyClassifier):
 
     def __init__(
         self,
-        n_states: Any = "auto",
+        n_states: PerClass = "auto",
         *,
         emissions: Emissions = "auto",
-        n_mix: Any = "auto",
+        n_mix: PerClass = "auto",
         covariance_type: str = "auto",
         criterion: str = "likelihood",
         shrinkage: float | str = "auto",
         reg_covar: float = 1e-7,
-        topology: Any = "auto",
+        topology: str | ArrayLike = "auto",
         end_state: str = "last",
-        priors: Any = "empirical",
+        priors: Priors = "empirical",
         max_iter: int = 100,
         tol: float = 1e-2,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())
 
     @classmethod
-    def from_hmmlearn(cls, models: Mapping[Any, Any], **parameters: Any) -> Self:
+    def from_hmmlearn(cls, models: Mapping[Label, Estimator], **parameters: object) -> Self:
         """Make a fitted classifier whose :meth:`class_scores` are these models' ``score``.
 
         Parameters
@@ -129,7 +137,7 @@ class HMMClassifier(AnyFamilyClassifier):
             self.n_features_in_ = len(self._models.scaling.center)
         return self
 
-    def to_hmmlearn(self) -> dict[Any, Any]:
+    def to_hmmlearn(self) -> dict[Label, Estimator]:
         """Return an hmmlearn model with the same parameters for each label.
 
         hmmlearn lets a path end anywhere, so its scores are those of ``end_state="any"``.

@@ -1,12 +1,20 @@
 """The Partly-Hidden Markov Model."""
 
 from numbers import Real
-from typing import Any, ClassVar
+from typing import ClassVar
+
+from numpy.typing import ArrayLike
 
 from ..._data.columns import Emissions
 from ..._engine.structure import per_class_constraint
 from ..._utils.sklearn import Interval, StrOptions
-from ..._utils.typing import Integers
+from ..._utils.typing import (
+    Constraints,
+    Integers,
+    PerClass,
+    Priors,
+    Seed,
+)
 from ..docstrings import with_shared_docs
 from .any_family import AnyFamilyClassifier
 
@@ -75,7 +83,7 @@ class PHMMClassifier(AnyFamilyClassifier):
     True
     """
 
-    _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
+    _parameter_constraints: ClassVar[Constraints] = {
         **AnyFamilyClassifier._parameter_constraints,
         "lag": per_class_constraint(smallest=0),
         "compress": ["boolean"],
@@ -84,7 +92,7 @@ class PHMMClassifier(AnyFamilyClassifier):
         "transitions": [StrOptions({"fixed", "observed"})],
     }
     _per_class_parameters = ("n_states", "n_mix", "lag")
-    _paper_setting: ClassVar[dict[str, Any]] = {
+    _paper_setting: ClassVar[dict[str, object]] = {
         "n_mix": 4,
         "covariance_type": "diag",
         "lag": 6,
@@ -97,12 +105,12 @@ class PHMMClassifier(AnyFamilyClassifier):
 
     def __init__(
         self,
-        n_states: Any = "auto",
+        n_states: PerClass = "auto",
         *,
         emissions: Emissions = "auto",
-        n_mix: Any = "auto",
+        n_mix: PerClass = "auto",
         covariance_type: str = "auto",
-        lag: Any = "auto",
+        lag: PerClass = "auto",
         conditioning: float | str = "auto",
         transitions: str = "fixed",
         compress: bool = True,
@@ -110,14 +118,14 @@ class PHMMClassifier(AnyFamilyClassifier):
         criterion: str = "wlrm",
         shrinkage: float | str = "auto",
         reg_covar: float = 1e-7,
-        topology: Any = "auto",
+        topology: str | ArrayLike = "auto",
         end_state: str = "last",
-        priors: Any = "empirical",
+        priors: Priors = "empirical",
         max_iter: int = 100,
         tol: float = 1e-2,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: int = 0,
     ) -> None:
         self._store(locals())

@@ -137,6 +137,10 @@ def test_numbers_are_symbols_only_when_asked():
     assert HMMClassifier(1).fit(numbers, y).emissions_ == ["gaussian"]
 
 
+def test_a_name_that_ends_like_a_sound_file_is_still_text():
+    assert HMMClassifier().fit(["shop.com.au", "news.org"], [0, 1]).emissions_ == ["categorical"]
+
+
 def test_an_unseen_symbol_is_unlikely_but_not_fatal():
     model, X, y = fitted("symbols")
     spoilt = [f"{x[:5]}点{x[6:]}" for x in X]
