@@ -296,9 +296,9 @@ def _refuse_invalid(
     where = f"at frame {first_frame + frame}, feature {names[feature] if names else feature!r}"
     if np.isnan(frames[frame, feature]):
         raise ValueError(
-            f"Sequence {index} contains NaN {where}. Fill gaps with "
-            "sk_hidden.preprocessing.Interpolate, which leaves only those longer than its "
-            "max_gap, and features with no value at all."
+            f"Sequence {index} contains NaN {where}, and this model cannot leave it out. "
+            "PHMMClassifier can. Or begin a pipeline with sk_hidden.preprocessing.Interpolate(), "
+            "and then FrameWise(SimpleImputer()) if a sequence may lack a feature altogether."
         )
     raise ValueError(f"Sequence {index} contains infinity {where}.")
 

@@ -105,3 +105,12 @@ def test_wide_coefficients_are_each_feature_s_own_regression():
     )
     np.testing.assert_allclose(model.coefs_[0][0, 0], np.diag(slopes), atol=1e-8)
     np.testing.assert_allclose(model.intercepts_[0][0], intercepts, atol=1e-6)
+
+
+def test_a_wild_value_gives_the_hcdm_nothing_to_go_on():
+    X = strokes(np.random.default_rng(0))
+    model = HCDMClassifier(4, random_state=0).fit(X[:60], Y[:60])
+    high, low = np.array(X[60:]), np.array(X[60:])
+    high[:, 5, 1], low[:, 5, 1] = 1e4, -20
+    np.testing.assert_allclose(model.class_scores(high), model.class_scores(low))
+    assert model.score(high, Y[60:]) >= 0.9

@@ -245,10 +245,8 @@ def test_mistaken_layouts_are_named(Classifier, data, fitted):
 @pytest.mark.parametrize(
     ("bad", "message"),
     [
-        (np.array([[0, np.nan], [0, 0]]), "NaN.*Interpolate"),
         (np.array([[0, np.inf]]), "infinity"),
         (np.empty((0, 2)), "empty"),
-        (np.full((3, 2), np.nan), "empty"),
         (np.zeros((5, 3)), "3 features"),
         (np.array([["a", "b"]]), "real numbers"),
         (np.ones((4, 2), dtype=complex), "real numbers"),

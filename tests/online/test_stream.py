@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import sk_hidden
-from sk_hidden import HMMClassifier, PHMMClassifier, stream
+from sk_hidden import HCLPClassifier, HMMClassifier, PHMMClassifier, stream
 from sk_hidden.datasets import make_sequences
 from sk_hidden.preprocessing import (
     MFCC,
@@ -167,8 +167,8 @@ def test_a_refused_chunk_changes_nothing():
 
 
 def test_a_gap_that_stays_open_ends_the_sequence():
-    live = stream(make_pipeline(Interpolate(1), HMMClassifier()).fit(X, y))
-    with pytest.raises(ValueError, match="NaN has reached HMMClassifier"):
+    live = stream(make_pipeline(Interpolate(1), HCLPClassifier()).fit(X, y))
+    with pytest.raises(ValueError, match="NaN has reached HCLPClassifier"):
         live.update([[0, np.nan, 0]] * 3)
     with pytest.raises(ValueError, match="reset"):
         live.finish()

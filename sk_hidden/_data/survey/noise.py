@@ -38,8 +38,10 @@ class ColumnNoise(NamedTuple):
         frames, frame_weights = thinned(sequences, weights, scaling, _MOST_FRAMES_KEPT)
         counts = -(-sequences.lengths // (1 + sequences.lengths // _MOST_FRAMES_KEPT))
         steps = _steps(frames.T.copy(), frames.T.argsort(), frame_weights, usual_widths(scaling))
-        rounding, labels = np.square(steps) / 12, data.labels[data.sample]
-        levels = _Levels.of(frames, counts, sequences.lengths, labels, weights)
+        rounding = np.square(steps) / 12
+        if is_unevenly_observed(data):  # a reading that repeats there is a fresh one, not a setting
+            return cls(rounding, np.zeros_like(rounding))
+        levels = _Levels.of(frames, counts, sequences.lengths, data.labels[data.sample], weights)
         return cls(rounding, levels.static_offsets(rounding))
 
 
