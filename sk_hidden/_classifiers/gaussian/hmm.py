@@ -124,7 +124,7 @@ class HMMClassifier(AnyFamilyClassifier):
         if not isinstance(models, Mapping) or not models:
             raise ValueError("models must be a dict with an hmmlearn model for each label.")
         ordered = {label: models[label] for label in sorted(models)}
-        self = cls(**{**hmmlearn_bridge.parameters_of(ordered), **parameters})
+        self = cls().set_params(**hmmlearn_bridge.parameters_of(ordered) | parameters)
         with all_or_nothing(self):
             strength = 1.0 if self.shrinkage == "auto" else float(self.shrinkage)
             self._models = hmmlearn_bridge.read(ordered, self.end_state, strength, self.reg_covar)
