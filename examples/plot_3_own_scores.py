@@ -23,7 +23,7 @@ def joined(split, n_utterances):
 
 
 by_frame = LogisticRegression().fit(*joined("train", 270))
-frames, speakers = joined("test", 20)
+frames, speakers = joined("test", 80)
 scores = by_frame.predict_log_proba(frames)
 
 graph = Graph.from_matrix(0.91 * np.eye(9) + 0.01)
