@@ -1,4 +1,4 @@
-"""What all the classifiers share: ``fit`` around a model's own training, and all prediction."""
+"""Fitting a model of each class: choosing its shape, judging it, and carrying on from it."""
 
 from __future__ import annotations
 
@@ -16,8 +16,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
 from .._data.copies import Copies, Signatures
-from .._data.labels import check_labels
-from .._data.sequences import Sequences
 from .._data.survey import Survey, TrainingSet
 from .._data.validation import was_padded
 from .._engine.building import Outcome
@@ -44,6 +42,7 @@ from .calibration import Calibration
 from .lengths import LengthModel, tally
 from .novelty import Novelty
 from .probabilistic import Labelled, ProbabilisticClassifier
+from .scoring import ScoringClassifier
 from .warm_start import Part, Union, check_settings_are_kept, settings_of, widened
 
 
@@ -64,7 +63,7 @@ class Tried(NamedTuple, Generic[TableT]):
     assessment: Assessment
 
 
-class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
+class BaseSequenceClassifier(ScoringClassifier[TableT]):
     """A model for each class, on the shared trellis.
 
     A subclass says how to start (``_build``), how to carry on (``_train``), and how many
@@ -82,8 +81,6 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     }
     _per_class_parameters: ClassVar[tuple[str, ...]] = ("n_states",)
     _paper_setting: ClassVar[dict[str, object]]
-    _models: ClassModels[TableT]
-    _novelty: Novelty | None
 
     @classmethod
     def paper(cls, **overrides: object) -> Self:
@@ -136,10 +133,6 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
     def _uses_length(self) -> bool:
         """Whether a sequence's length counts as evidence of its class."""
         return was_padded(self)
-
-    def _frame_offset(self) -> float:
-        """What turns a scaled frame's score into that of the frame in the user's units."""
-        return 0.0
 
     def fit(self, X: SequencesLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit a model to each class.
@@ -327,93 +320,6 @@ class BaseSequenceClassifier(ProbabilisticClassifier, Generic[TableT]):
         novelty = Novelty.of(data.sequences, self._survey.scaling)
         self._novelty = novelty.merge(self._novelty or novelty)
         return data._replace(survey=self._survey)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_models")
-
-    @property
-    def topology_(self) -> str:
-        """The topology that ``"auto"`` chose, or the one that a mask most resembles."""
-        return topology_name(self.topology, self._survey)
-
-    @property
-    def n_states_(self) -> Integers:
-        """The number of states that each class got."""
-        return self._models.layout.n_states
-
-    def class_scores(self, X: SequencesLike) -> Floats:
-        """Return each class model's raw score, with no prior and no scaling. Higher is better.
-
-        Parameters
-        ----------
-        X : list of array-like of shape (n_frames, n_features)
-            The sequences.
-
-        Returns
-        -------
-        ndarray of shape (n_sequences, n_classes)
-        """
-        return self._class_scores(self._check_input(X))
-
-    def _class_scores(self, sequences: Sequences) -> Floats:
-        scores = self._models.plain.scores(sequences, self.n_jobs).own
-        return scores + sequences.lengths[:, None] * self._frame_offset()
-
-    def score_samples(self, X: SequencesLike) -> Floats:
-        """Return the best class's score per frame. A low one means "none of these".
-
-        A sequence loses more if a feature moves far less than in any training sequence, as a dead
-        sensor does, or goes far outside its training range.
-
-        Parameters
-        ----------
-        X : list of array-like of shape (n_frames, n_features)
-            The sequences.
-
-        Returns
-        -------
-        ndarray of shape (n_sequences,)
-        """
-        sequences = self._check_input(X)
-        scores = self._class_scores(sequences).max(axis=1) / sequences.lengths
-        if self._novelty and (bounds := self._models.bounds):
-            scores -= bounds.depth * self._novelty.of_sequences(sequences, self._survey.scaling)
-        return scores
-
-    def _weigh(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
-        """Turn comparable class scores into evidence."""
-        evidence = self._calibration.apply(scores, lengths)
-        if has_ended and self._length_model is not None:
-            evidence += self._length_model.evidence(lengths)
-        return evidence
-
-    def _log_proba(self, scores: Floats, lengths: Integers, has_ended: bool = True) -> Floats:
-        return self._with_priors(self._weigh(scores, lengths, has_ended))
-
-    def _evidence(self, sequences: Sequences) -> Floats:
-        scores = self._models.scores(sequences, self.n_jobs).comparable
-        return self._weigh(scores, sequences.lengths)
-
-    def align(self, X: SequencesLike, y: ArrayLike | None = None) -> list[Integers]:
-        """Return the best state path of each sequence through its class.
-
-        Parameters
-        ----------
-        X : list of array-like of shape (n_frames, n_features)
-            The sequences.
-        y : array-like of shape (n_sequences,), default=None
-            The class of each sequence. By default, the predicted one.
-
-        Returns
-        -------
-        list of ndarray of shape (n_frames,)
-        """
-        sequences = self._check_input(X)
-        if y is None:
-            labels = self._with_priors(self._evidence(sequences)).argmax(axis=1)
-        elif len(labels := self._places(check_labels(y))) != len(sequences):
-            raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
-        return self._models.align(sequences, labels, self.n_jobs)
 
 
 def fit_and_hold_out(
