@@ -12,7 +12,7 @@ import numpy as np
 from ...._data.gaps import has_gaps
 from ...._data.sequences import Chunk
 from ...._utils.jit import kernel
-from ...._utils.typing import Floats, Integers
+from ...._utils.typing import Booleans, Floats, Integers
 from ...._utils.vectorized import exp, log
 from ..algebra import invert_triangles, monomials, multiply
 from ..kernels import Whitened
@@ -161,7 +161,7 @@ class GappyMixtures:
             return
         is_missing, width, places = np.isnan(values), self.whitened.width, np.arange(len(values))
 
-        def counts(is_counted: Floats) -> Floats:
+        def counts(is_counted: Booleans) -> Floats:
             found = weights @ is_counted.reshape(-1, values.shape[2]).T.astype(float)
             return found.reshape(len(weights), -1, self.n_blocks).mT
 
