@@ -49,14 +49,6 @@ class Scorer(Protocol):
         """Return C-ordered log scores of shape (n_frames, n_columns)."""
 
 
-@runtime_checkable
-class Approximable(Protocol):
-    """A scorer that can give up digits for speed. Others are always exact."""
-
-    def approximated(self, n_frames: float) -> Self:
-        """Return a scorer that is good to about 1e-4, if on so many frames that saves time."""
-
-
 ScorerT = TypeVar("ScorerT", bound=Scorer)
 
 
@@ -71,7 +63,11 @@ def bridging(scorer: ScorerT) -> ScorerT:
 
 
 def approximated(scorer: ScorerT, n_frames: float) -> ScorerT:
-    return scorer.approximated(n_frames) if isinstance(scorer, Approximable) else scorer
+    """Return a scorer that is good to about 1e-4, if on so many frames that saves time.
+
+    A scorer offers one through a method of this name. Others are always exact.
+    """
+    return scorer.approximated(n_frames) if hasattr(scorer, "approximated") else scorer
 
 
 class TrainableScorer(Scorer, Protocol):

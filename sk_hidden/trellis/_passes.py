@@ -120,8 +120,8 @@ def posteriors(
     _kernels.end_posteriors(graph, lenient, ends, totals)
     flows = form.backward(offsets, sequence_weights, ends, states)
     arcs = np.bincount(graph.arc_columns, flows, arc_scores.shape[1]).astype(float, copy=False)
-    starts = states[offsets[:-1], : graph.n_nodes].sum(axis=0)
-    return Posteriors(totals, states, arcs[None], starts, sequence_weights @ ends)
+    starts = np.ones(len(ends)) @ states.take(offsets[:-1], axis=0)
+    return Posteriors(totals, states, arcs[None], starts[: graph.n_nodes], sequence_weights @ ends)
 
 
 def _regular_form(graph: Graph, arc_scores: Floats) -> Chains | Cliques | None:

@@ -46,8 +46,9 @@ class Monomials(NamedTuple):
         """Read the counts, means and covariances off weighted sums of the monomials."""
         averages = sums / np.maximum(sums[:, :1], TINY)
         means = averages.take(self.values, axis=1)
-        products = averages.take(self.products, axis=1)
-        return Moments(sums[:, 0], means, products - means[..., None] * means[..., None, :])
+        covariances = averages.take(self.products, axis=1)
+        covariances -= np.einsum("gbi,gbj->gbij", means, means)
+        return Moments(sums[:, 0], means, covariances)
 
 
 @lru_cache(maxsize=16)

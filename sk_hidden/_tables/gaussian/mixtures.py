@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -44,10 +45,12 @@ class Prior(NamedTuple):
         """Return what is added to a covariance over so many frames, (n_blocks, size, size)."""
         n_blocks, size = self.covariances.shape[1:3]
         width = size // 2 if self.lags[0] else size
-        added = np.tile(self.least_variance * np.eye(n_frames * width), (n_blocks, 1, 1))
-        if self.noise is not None:
-            rounding, offset = (part.reshape(-1, width, 1) * np.eye(width) for part in self.noise)
-            added += np.kron(np.eye(n_frames), rounding) + np.tile(offset, (n_frames, n_frames))
+        added, rows = np.zeros((n_blocks, n_frames * width, n_frames * width)), np.arange(width)
+        noise = np.zeros((2, n_blocks * width)) if self.noise is None else self.noise
+        rounding, offset = noise.reshape(2, n_blocks, width)
+        for first, second in product(range(0, n_frames * width, width), repeat=2):
+            own = self.least_variance + rounding if first == second else 0.0
+            added[:, first + rows, second + rows] = offset + own
         return added
 
     @staticmethod
