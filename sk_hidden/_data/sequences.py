@@ -37,6 +37,13 @@ class Chunk(NamedTuple):
         """Return a copy that holds only these features."""
         return self._replace(buffer=self.buffer.take(features, axis=1))
 
+    def part(self, first: int, stop: int) -> Chunk:
+        """View sequences ``first:stop``."""
+        start, end = self.offsets[first], self.offsets[stop]
+        top = self.rows[start] - self.depth[start]
+        buffer, offsets = self.buffer[top : self.rows[end - 1] + 1], self.offsets[first : stop + 1]
+        return Chunk(buffer, self.rows[start:end] - top, self.depth[start:end], offsets - start)
+
     def past(self, lag: int, fill: float | Floats = 0.0) -> Floats:
         """Frame ``t - lag`` for every frame ``t``, or ``fill`` where there is none."""
         past = self.buffer.take(self.rows - lag, axis=0, mode="clip")

@@ -19,7 +19,7 @@ from .class_models import ClassModels
 from .growth import grow
 from .model import Model, TableT
 from .recall import recalled
-from .second_start import SecondStart
+from .second_start import PASSES_OF_A_RACE, SecondStart
 from .segmentation import FirstSegmentation
 from .structure import Structure
 from .training import Schedule, train
@@ -71,7 +71,9 @@ class Blueprint(NamedTuple):
         """Start from a first segmentation, grow the mixtures, and re-estimate."""
         models, n_mix = self.blank(data)
         guide = FirstSegmentation.of(data, self.topologies, models.model.emissions.embed)
-        second = SecondStart.of(data, self.topologies, models.model.emissions.embed)
+        second = None
+        if schedule.max_iter > PASSES_OF_A_RACE:  # or choosing a start would outlast the training
+            second = SecondStart.of(data, self.topologies, models.model.emissions.embed)
         with models.workers(data, schedule.n_jobs) as workers:
             grown = grow(_learnable(models), workers, n_mix, guide, schedule.verbose, second)
             sizes = _n_gaussian_parameters(grown.emissions, models.first_state)

@@ -16,7 +16,7 @@ from .._data.sequences import Chunk, Sequences
 from .._data.survey import TrainingSet
 from .._tables.protocol import Scorer
 from .._utils.memory import keep_freed_memory
-from .._utils.ragged import by_class
+from .._utils.ragged import by_class, runs
 from .._utils.threads import serial_blas
 from .._utils.typing import Floats, Integers
 from ..trellis import Graph, _passes
@@ -41,6 +41,11 @@ class Scores(NamedTuple):
 
     own: Floats  # a class whose end can't be reached may end anywhere
     comparable: Floats  # if any class's end can't be reached, all may end anywhere
+
+
+def _frames_per_batch(n_arcs: int, n_features: int) -> int:
+    """Return how many frames to pass through one class at once."""
+    return min(_FRAMES_PER_BATCH, 2 * _SCORES_PER_CHUNK // max(n_arcs, n_features))
 
 
 class _Part(NamedTuple):
@@ -93,8 +98,7 @@ class ClassModels(Generic[TableT]):
         for own in by_class(labels):
             label, chosen = int(labels[own[0]]), sequences[own]
             graph, (states, arcs) = self.graphs[label], self.columns(label)
-            widest = max(len(arcs), sequences.n_features)
-            for part in chosen.batches(min(_FRAMES_PER_BATCH, 2 * _SCORES_PER_CHUNK // widest)):
+            for part in chosen.batches(_frames_per_batch(len(arcs), sequences.n_features)):
                 batches.append(Batch(chosen[part], weights[own[part]], graph, states, arcs, label))
         return batches
 
@@ -120,6 +124,15 @@ class ClassModels(Generic[TableT]):
             corrections = self._pace_corrections[arcs[graph.arc_columns]]
             graph = graph._replace(log_weights=graph.log_weights + corrections)
         return _Part(states, scorers, graph)
+
+    @cached_property
+    def _single_classes(self) -> dict[int, _Part]:
+        return {}
+
+    def _alone(self, label: int) -> _Part:
+        if label not in self._single_classes:
+            self._single_classes[label] = self._part(np.array([label]))
+        return self._single_classes[label]
 
     @cached_property
     def _whole(self) -> _Part:
@@ -220,18 +233,22 @@ class ClassModels(Generic[TableT]):
         self, sequences: Sequences, labels: Integers, n_jobs: int | None = 1
     ) -> list[Integers]:
         """Return each sequence's best path through the class that its label names."""
+        order, history = labels.argsort(kind="stable"), self.model.history
 
-        def trace(batch: Sequences, label: int) -> list[Integers]:
-            part = self._part(np.array([label]))
-            chunk = self.scaling.pack(batch, self.model.history)
-            nodes = _passes.best_paths(*self._problem(part, chunk), lenient=True).nodes
-            return [nodes[start:stop] for start, stop in pairwise(chunk.offsets.tolist())]
+        def trace(batch: Sequences, classes: Integers) -> list[Integers]:
+            chunk, paths = self.scaling.pack(batch, history), []
+            for first, stop in pairwise(runs(classes).tolist()):
+                problem = self._problem(self._alone(int(classes[first])), chunk.part(first, stop))
+                nodes = _passes.best_paths(*problem, lenient=True).nodes
+                paths += [nodes[start:end] for start, end in pairwise(problem.offsets.tolist())]
+            return paths
 
-        batches = self.batches(sequences, labels, np.ones(len(labels)))
-        parts, groups = [b.sequences for b in batches], [b.group for b in batches]
-        traced = map_batches(trace, parts, groups, history=self.model.history, n_jobs=n_jobs)
+        ordered, n_arcs = sequences[order], np.diff(self.layout.first_arc).max()
+        cuts = ordered.batches(_frames_per_batch(n_arcs, sequences.n_features))
+        batches, classes = [ordered[cut] for cut in cuts], [labels[order[cut]] for cut in cuts]
+        traced = map_batches(trace, batches, classes, history=history, n_jobs=n_jobs)
         paths = list(chain.from_iterable(traced))
-        return [paths[place] for place in labels.argsort(kind="stable").argsort().tolist()]
+        return [paths[place] for place in order.argsort().tolist()]
 
     def take(self, classes: Integers) -> ClassModels[TableT]:
         """Return the models of these classes, in this order."""

@@ -19,6 +19,7 @@ from .segmentation import Embedding, FirstSegmentation, centroids_of
 from .workers import Workers
 
 _N_PASSES = 4  # with these, a known model was recovered on 97 seeds of 100
+PASSES_OF_A_RACE = 2 * (1 + _N_PASSES)
 _LEAST_LEAD = 1e-3  # for a frame: any less, and rounding might choose
 _HALF_WINDOW = 5  # in frames
 # With more states or shorter ones, equal segments are near enough and clusters are not.

@@ -14,7 +14,8 @@ from ..gaps import has_gaps, observed_sums
 from .ranges import pieces_of, thinned, usual_widths
 from .training_set import TrainingSet
 
-_MOST_FRAMES_KEPT = 64  # of each sequence
+_FEWEST_FRAMES_KEPT, _MOST_FRAMES_KEPT = 12, 64  # of each sequence
+_MOST_VALUES_KEPT = 2**19
 # Shares of a column's variance that lie between the sequences of a class. The signals in the
 # benchmark sets stay under the first, and a constant with a little sensor noise passes the second.
 _MOVING, _STATIC = 0.9, 0.98
@@ -23,6 +24,12 @@ _RARE = 0.02  # a share of the frames that is too small for a Gaussian to settle
 _UNEVEN = 3.0  # far more than gaps at random, or a few dead sensors, would give
 _REDUNDANT = 1e-5  # the unexplained share of the variance: a copy that was rounded stays under it
 _FRAMES_PER_COLUMN = 4  # with fewer, chance alone would let other columns explain one
+
+
+def frames_for_columns(data: TrainingSet) -> int:
+    """Return how many frames of each sampled sequence will do to judge the columns one by one."""
+    affordable = _MOST_VALUES_KEPT // (len(data.sample) * data.sequences.n_features)
+    return min(max(affordable, _FEWEST_FRAMES_KEPT), _MOST_FRAMES_KEPT)
 
 
 class ColumnNoise(NamedTuple):
@@ -34,9 +41,9 @@ class ColumnNoise(NamedTuple):
     @classmethod
     def of(cls, data: TrainingSet) -> "ColumnNoise":
         sequences, weights = data.sequences[data.sample], data.weights[data.sample]
-        scaling = data.survey.scaling
-        frames, frame_weights = thinned(sequences, weights, scaling, _MOST_FRAMES_KEPT)
-        counts = -(-sequences.lengths // (1 + sequences.lengths // _MOST_FRAMES_KEPT))
+        scaling, n_kept = data.survey.scaling, frames_for_columns(data)
+        frames, frame_weights = thinned(sequences, weights, scaling, n_kept)
+        counts = -(-sequences.lengths // (1 + sequences.lengths // n_kept))
         steps = _steps(frames.T.copy(), frames.T.argsort(), frame_weights, usual_widths(scaling))
         rounding = np.square(steps) / 12
         if is_unevenly_observed(data):  # a reading that repeats there is a fresh one, not a setting

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._data.gaps import has_gaps, observed_sums
 from ..._data.survey import ColumnNoise, TrainingSet
+from ..._data.survey.noise import frames_for_columns
 from ..._utils.ragged import by_class, offsets_of
 from ..._utils.typing import Floats, Integers
 from .algebra import invert
@@ -58,7 +59,8 @@ def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[
         return np.empty((n_blocks, size, 0)), np.empty(0)
     sequences = data.sequences[sample]
     lengths = sequences.lengths
-    counts = np.minimum(lengths - lag, _MOST_FRAMES_KEPT)
+    n_kept = frames_for_columns(data) if n_blocks > 1 else _MOST_FRAMES_KEPT
+    counts = np.minimum(lengths - lag, n_kept)
     owners, firsts = np.arange(len(sample)).repeat(counts), offsets_of(counts)
     ranks = np.arange(len(owners)) - firsts[owners]
     times = lag + ranks * (lengths - lag)[owners] // counts[owners]
