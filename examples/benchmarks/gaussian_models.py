@@ -45,3 +45,9 @@ theirs, predicted = timed(partial(predict_pomegranate, copies, X_test), 2)
 report(
     "predict, 7 diag", predict, theirs, "pomegranate", f"our models there: {accuracy(predicted)}"
 )
+
+X, y, *_ = load_split("japanese_vowels")
+size = {"n_mix": 2, "covariance_type": "diag"}
+ours, _ = timed(partial(HMMClassifier(**size, **TEN_PASSES).fit, X, y), 10)
+theirs, _ = timed(partial(fit_hmmlearn, X, y, 4, **size), 2)
+report("fit, 2 diag, on the vowels", ours, theirs, "hmmlearn")

@@ -1,5 +1,9 @@
-"""Each public call beside hmmlearn, on shapes that nothing was tuned for. Five passes."""
+"""Each public call beside hmmlearn, on shapes that nothing was tuned for. Five passes.
 
+Usage: shapes.py [TEXT ...], for only the rows whose names contain one of the texts.
+"""
+
+import sys
 from functools import partial
 
 import pandas as pd
@@ -45,6 +49,8 @@ print(
     f"{'seconds (times as fast)':<27}{'fit':>17}{'predict':>17}{'align':>17}   PHMM() fit, predict"
 )
 for name, changes in CASES.items():
+    if not any(text in name for text in sys.argv[1:] or [""]):
+        continue
     shape = USUAL | changes
     convert, kind = shape.pop("convert"), shape.pop("covariance_type")
     X, y = make_sequences(**shape, random_state=0)

@@ -33,7 +33,7 @@ _STATES_PER_PART = 2**7
 _MOST_FORWARD_VALUES = 2**21  # of a chunk's sequences, over all the parts
 _FRAMES_PER_BATCH = 2**14
 # Precision is chosen as if for this many frames, so that it doesn't depend on the batch.
-TYPICAL_N_FRAMES = 2**11
+_TYPICAL_N_FRAMES = 2**11
 
 
 class Scores(NamedTuple):
@@ -117,7 +117,7 @@ class ClassModels(Generic[TableT]):
         states, arcs = self.layout.columns(classes)
         scorers = self.model.scorers(states, arcs)
         if self.bounds:  # only raw scores need to be exact
-            scorers = scorers.bridging().approximated(TYPICAL_N_FRAMES)
+            scorers = scorers.bridging().approximated(_TYPICAL_N_FRAMES)
         graphs = [self.graphs[label] for label in classes]
         graph = scorers.with_starts(Graph.union(graphs) if len(graphs) > 1 else graphs[0])
         if self._pace_corrections is not None:

@@ -17,7 +17,7 @@ from .._tables.gaussian.algebra import invert, multiply
 from .._tables.gaussian.scoring import FrameScorer, PairScorer
 from .._utils.typing import Floats, Integers
 from .accumulator import accumulate
-from .class_models import TYPICAL_N_FRAMES, ClassModels
+from .class_models import ClassModels
 from .model import Scorers
 from .workers import Batch, worker_pool
 
@@ -84,11 +84,12 @@ class AlignedSums(NamedTuple):
         first = model.emissions.first_component[models.first_state]
         batches = models.batches(sequences, labels, np.ones(len(labels)))
         gaussians = [slice(first[batch.group], first[batch.group + 1]) for batch in batches]
-        tasks = (
-            (index, (model.scorers(batch.states, batch.arcs).approximated(TYPICAL_N_FRAMES),))
-            for index, batch in enumerate(batches)
-        )
         with worker_pool(batches, models.scaling, model.history, n_jobs) as workers:
+            n_frames = workers.frames_per_group
+            tasks = (
+                (index, (model.scorers(own.states, own.arcs).approximated(n_frames[own.group]),))
+                for index, own in enumerate(batches)
+            )
             return cls(list(zip(gaussians, workers.map(_align_batch, tasks), strict=True)))
 
     def gains(self, coefficients: Floats) -> Floats:
