@@ -18,7 +18,7 @@ class _Prior(NamedTuple):
 
 # Chosen by cross-validation: see docs/hybrid.rst.
 _SCALE = _Prior(5.0, 2.0)  # log odds for each unit of the output layer's score
-_PHMM_WEIGHT = _Prior(0.05, 0.1)  # its held-out evidence is somewhat too good
+_PHMM_WEIGHT = _Prior(0.1, 0.08)  # its held-out evidence is somewhat too good
 # Ridge shrinks a rare class's scores the most, and has already counted much of its rarity.
 _SCALE_BY_RARITY, _OFFSET_BY_RARITY = _Prior(0.0, 1.0), _Prior(0.5, 0.4)
 _OWN_SCALE, _OWN_OFFSET = _Prior(0.0, 0.5), _Prior(0.0, 0.5)

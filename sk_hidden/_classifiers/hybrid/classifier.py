@@ -232,11 +232,6 @@ class HybridClassifier(ProbabilisticClassifier):
         return self.phmm_.n_states_
 
     @property
-    def topology_(self) -> str:
-        """The PHMM's topology."""
-        return self.phmm_.topology_
-
-    @property
     def emissions_(self) -> list[str]:
         """The family of each feature."""
         return self.phmm_.emissions_
@@ -255,6 +250,11 @@ class HybridClassifier(ProbabilisticClassifier):
         """Return one class of the PHMM, as :meth:`PHMMClassifier.class_model` does."""
         check_is_fitted(self)
         return self.phmm_.class_model(label)
+
+    @property
+    def topology_(self) -> str:
+        """The PHMM's topology."""
+        return self.phmm_.topology_
 
     @property
     def loss_curve_(self) -> list[float]:

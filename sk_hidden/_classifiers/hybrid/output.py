@@ -23,6 +23,7 @@ _MOST_SOLVED_EXACTLY = 4096  # sequences; the table of their inner products take
 _BLOCK = 2048  # sequences at a time, when there are more
 _MOST_WEIGHING = 768  # sequences, by which the views are weighed; each view keeps their table
 _REACH = np.float32(6)  # in standard deviations: no unit counts for more
+_ALLOWANCE = 1.25  # new sequences lie somewhat farther out than those that set the scales
 _LEAST_SPREAD = 1e-3  # below which a unit's variation may be rounding
 
 
@@ -57,7 +58,7 @@ class OutputLayer(NamedTuple):
     coefficients: Floats  # (n_units, n_classes)
     intercepts: Floats  # (n_classes,)
     view_weights: Floats  # (n_views,)
-    usual_energy: float  # the most that the units of a training sequence had
+    usual_energy: float  # of the units, beyond which a sequence is like none in training
 
     def scores(self, units: Singles) -> Floats:
         """Return (n_sequences, n_classes) scores, which are zero where nothing is known.
@@ -66,7 +67,7 @@ class OutputLayer(NamedTuple):
         """
         inputs = self.standardizer.apply(units).astype(float)
         energies = np.einsum("ij,ij->i", inputs, inputs)
-        trust = np.minimum(1.0, self.usual_energy / (energies + 1e-12))
+        trust = np.minimum(1.0, self.usual_energy / (energies + 1e-12)) ** 2
         return trust[:, None] * (inputs @ self.coefficients + self.intercepts)
 
 
@@ -101,7 +102,7 @@ def fit_output_layer(
         coefficients += step * (fit.duals.T.astype(np.float32) @ units).T
         intercepts += step * fit.duals.sum(axis=0)
         del units
-    energy = float(gram.diagonal().max())
+    energy = _ALLOWANCE * float(gram.diagonal().max())
     layer = OutputLayer(standardizer, coefficients, intercepts, weighting.weights, energy)
     return Fitted(layer, rows, before + step * (targets - before - fit.errors))
 

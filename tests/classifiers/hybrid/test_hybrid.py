@@ -118,6 +118,16 @@ def test_each_kind_of_column_counts_and_is_saved(rng, tmp_path):
     assert_array_equal(loaded.predict_proba(X[80:]), model.predict_proba(X[80:]))
 
 
+def test_length_does_not_stand_in_for_the_signal(rng):
+    def hum(label, length):
+        phases = [0.5, 0.7][label] * np.arange(length) + rng.uniform(0, 7)
+        return np.sin(phases) + 0.7 * rng.normal(size=length)
+
+    y = np.arange(60) % 2
+    model = HybridClassifier().fit([hum(k, rng.integers(50, 70) * (1 + 3 * k)) for k in y], y)
+    assert model.score([hum(k, 240 - 180 * k) for k in y], y) >= 0.95
+
+
 def test_random_labels_give_modest_probabilities(rng):
     X, y = rng.normal(size=(400, 20, 3)), rng.integers(2, size=400)
     model = HybridClassifier().fit(X[:200], y[:200])
