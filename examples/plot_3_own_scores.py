@@ -2,8 +2,8 @@
 Your own scores on the trellis
 ==============================
 
-A classifier that sees one frame at a time flickers between labels. Its log probabilities are
-frame scores like any others, and a graph in which states tend to last smooths them. Here, utterances of
+A classifier that sees one frame at a time flickers between labels. Its log probabilities are frame
+scores like any others, and a graph in which states tend to last smooths them. Here, utterances of
 the Japanese vowels are joined end to end, and the task is to say who is speaking.
 """
 

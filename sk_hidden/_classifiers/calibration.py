@@ -15,6 +15,7 @@ from .._utils.vectorized import exp, log
 # These were chosen by cross-validation on many data sets: see docs/defaults.rst.
 _ODDS_AT_UNIT_MARGIN = 5.0
 _MARGINS_SEEN = (0.1, 30.0)  # for a frame
+_SEQUENCES_FOR_HALF = 8.0  # with so few, the odds are half as high
 _KNEE = 4.0  # in log odds
 _OFFSET_SPREAD = 1.0  # in log odds: how far a class's scores are expected to be off
 _SCARCITY_SPREAD = 2.0  # the same for a bias that grows as a class has fewer sequences
@@ -100,6 +101,7 @@ class Calibration(NamedTuple):
         columns = np.column_stack([(first - second) / trial.lengths, trial.lengths])
         margin, length = np.maximum(quantile(columns, trial.weights, 0.5), 1e-9)
         odds = _ODDS_AT_UNIT_MARGIN * np.sqrt(np.clip(margin, *_MARGINS_SEEN))
+        odds *= trial.weights.sum() / (trial.weights.sum() + _SEQUENCES_FOR_HALF)
         # With no margin, the classes' models are the same but for rounding.
         scale = (odds / margin if margin > 1e-9 else 1.0) / np.sqrt(length)
         return cls(float(scale), int(trial.lengths.max()))

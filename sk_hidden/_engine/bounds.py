@@ -38,6 +38,10 @@ class Bounds(NamedTuple):
         # A network's response to a faulty frame can be huge, so there is less room above.
         return cls(low - spread, high + below, 2 * spread)
 
+    def loosened(self, factor: float) -> Bounds:
+        """Return bounds with so many times the room below."""
+        return Bounds(self.low - (factor - 1) * self.depth / 2, self.high, factor * self.depth)
+
     def merge(self, other: Bounds) -> Bounds:
         """Return bounds that leave room for all that either does."""
         low, high = min(self.low, other.low), max(self.high, other.high)

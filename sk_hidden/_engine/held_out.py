@@ -29,6 +29,7 @@ _MOST_SCORES = 2**22
 # Against true refits of 16 data sets, the optimism that subtraction leaves was at most 1.5 times
 # the score that it takes away. Margins wider than this many times can't be only that optimism.
 _SAFE_MARGIN = 2.0
+_ROOM_FOR_NEW = 8.0  # new frames score far below the one sequence that made a model
 _RETRAINED_FOLDS = (0, 2)  # not neighbours, so that a class of two sequences keeps one
 _SEQUENCES_OF_POOLED = 2.0  # what all classes' optimism is worth in the estimate of one class's
 
@@ -89,7 +90,10 @@ class CrossValidation(Generic[TableT]):
         data = self.data
         if (data.folds[self.wanted] == NO_FOLD).all():
             seen = Fold(np.ones(len(data.folds), dtype=bool), models)
-            return self._score([seen])._replace(is_unseen=False)
+            bounds = _fit_bounds(
+                self.complete(cast(ClassModels[TableT], models)), data, self.wanted
+            )
+            return self._score([seen], bounds.loosened(_ROOM_FOR_NEW))._replace(is_unseen=False)
         if not hasattr(models.model.emissions, "update"):  # nothing can be taken from a network
             return self._score([self._retrained(np.isin(data.folds, _RETRAINED_FOLDS))])
 

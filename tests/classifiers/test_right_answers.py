@@ -37,6 +37,15 @@ def test_no_frame_decides_alone(Classifier, fit, split):
     assert model.score(spoiled, y) >= model.score(X, y) - 0.03
 
 
+@pytest.mark.parametrize("Model", [*GAUSSIAN, HCLPClassifier])
+def test_a_bad_cell_in_every_training_sequence(Model, split):
+    X, y, X_test, y_test = split
+    X, X_test = X[..., :1].copy(), X_test[..., :1]
+    clean = Model().fit(X, y).score(X_test, y_test)
+    X[np.arange(60), np.random.default_rng(0).integers(30, size=60)] = -99999
+    assert Model().fit(X, y).score(X_test, y_test) >= clean - 0.05
+
+
 def test_a_stream_bounds_its_frames_too(StateClassifier, fit, split):
     model, x = fit(StateClassifier), split[2][0].copy()
     x[11, 2] = 1e5

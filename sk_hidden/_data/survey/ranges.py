@@ -14,6 +14,7 @@ from .compression import choose_knees
 
 _VALUES_PER_CHUNK = 2**17
 _RANGES_TO_WILD = 20.0  # a value this many usual ranges outside the usual range is a fault
+_RANGES_TO_FAULT = 100.0  # single frames that far beyond all the others are no spikes of the signal
 _MOST_FRAMES_KEPT = 1000
 
 
@@ -70,14 +71,18 @@ def _usual_range(
         )
 
     ranges = by_classes(extremes)
-    widths = (ranges / 2).sum(axis=1)
-    if (
-        widths.max(axis=0) / _RANGES_TO_WILD <= widths.min(axis=0)
-    ).all() or sequences.lengths.max() < 2:
+    if sequences.lengths.max() < 2:
         return ranges.max(axis=0)
-    # One class is far wider than another, which a few spikes in a small class mustn't make it.
-    overall = _upper_quartile(extremes, weights, np.arange(len(weights))).reshape(2, -1)
-    return np.maximum(overall, by_classes(extremes_of(sequences, lasting=True)).max(axis=0))
+    lasting = by_classes(extremes_of(sequences, lasting=True)).max(axis=0)
+    widths, usual = (ranges / 2).sum(axis=1), ranges.max(axis=0)
+    if not (widths.max(axis=0) / _RANGES_TO_WILD <= widths.min(axis=0)).all():
+        # One class is far wider than another, which a few spikes in a small class mustn't make it.
+        overall = _upper_quartile(extremes, weights, np.arange(len(weights))).reshape(2, -1)
+        usual = np.maximum(overall, lasting)
+    # Faults may be in most sequences, and would then squeeze the signal to nothing.
+    width = (lasting / 2).sum(axis=0)
+    is_fault = (width > 0) & ((usual / 2).sum(axis=0) / _RANGES_TO_FAULT > width)
+    return np.where(is_fault, lasting, usual)
 
 
 def fit_scaling(
