@@ -7,14 +7,12 @@ of length. Here those are turned into scores instead, at the rate that holds for
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from .._data.sequences import Sequences
-from .._engine.class_models import ClassModels
-from .._engine.held_out import by_subtraction
-from .._tables.protocol import Table, TrainableTable
+from .._tables.protocol import Table
 from .._utils.threads import serial_blas
 from .._utils.typing import Array, Floats, Integers, SequencesLike
 from .base import BaseSequenceClassifier
@@ -46,10 +44,7 @@ def decide(classifier: BaseSequenceClassifier[Table], X: SequencesLike, short: i
     """Score new sequences. Those of fewer than ``short`` frames also get their free scores."""
     sequences, models = classifier._check_input(X), replace(classifier._models, offsets=None)
     scores = models.scores(sequences, classifier.n_jobs).comparable
-    free_scores = scores.copy()
-    if len(rows := np.flatnonzero(sequences.lengths < short)):
-        free_scores[rows] += _gain_if_free(models, sequences[rows])
-    return _with_biases(classifier, sequences, scores, free_scores)
+    return _complete(classifier, sequences, scores, short)
 
 
 def subtracts_folds(classifier: BaseSequenceClassifier[Table]) -> bool:
@@ -84,25 +79,11 @@ def fit_and_decide(
     held_out, lengths = assessment.held_out, data.sequences.lengths
     scores = np.zeros((len(lengths), data.n_classes))
     scores[held_out.rows] = held_out.scores - lengths[held_out.rows, None] * assessment.offsets
-    free_scores = scores.copy()
-    if (lengths < short).any():
-        trainable = cast(ClassModels[TrainableTable], replace(classifier._models, offsets=None))
-        for fold in by_subtraction(trainable, data, classifier.n_jobs):
-            if len(own := np.flatnonzero(fold.is_held & (lengths < short))):
-                free_scores[own] += _gain_if_free(fold.models, data.sequences[own])
-    return _with_biases(classifier, data.sequences, scores, free_scores).take(rows)
+    return _complete(classifier, data.sequences, scores, short).take(rows)
 
 
-def _gain_if_free(models: ClassModels[Table], sequences: Sequences) -> Floats:
-    free = replace(models, end_state="any").scores(sequences)
-    return free.comparable - models.scores(sequences).comparable
-
-
-def _with_biases(
-    classifier: BaseSequenceClassifier[Table],
-    sequences: Sequences,
-    scores: Floats,
-    free_scores: Floats,
+def _complete(
+    classifier: BaseSequenceClassifier[Table], sequences: Sequences, scores: Floats, short: int
 ) -> Decisions:
     models, lengths, priors = classifier._models, sequences.lengths, classifier.class_prior_
     odds = classifier._weigh(np.zeros(scores.shape), lengths) + np.log(np.maximum(priors, 1e-300))
@@ -111,6 +92,11 @@ def _with_biases(
     biases = np.where(priors > 0, odds / classifier._calibration.rates(lengths)[:, None], -np.inf)
     if models.offsets is not None:
         biases += lengths[:, None] * (models.offsets - models.offsets @ priors)
+    free_scores = scores.copy()
+    if len(rows := np.flatnonzero(lengths < short)):
+        # Most of what a sequence gains from being seen in training cancels in this difference.
+        free = replace(models, end_state="any").scores(sequences[rows]).comparable
+        free_scores[rows] += free - models.scores(sequences[rows]).comparable
     fewest = max(topology.fewest_frames(models.end_state) for topology in models.topologies)
     units = lengths[:, None] * classifier._frame_offset()
     tables = scores + units, free_scores + units, biases

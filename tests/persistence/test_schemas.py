@@ -72,6 +72,11 @@ def test_every_public_estimator_has_a_schema_and_a_kind():
     assert estimators - covered == set()
 
 
+def test_every_schema_is_in_some_kind():
+    covered = {schema.tag for kind in KINDS for schema, _ in our_objects(fitted(kind)[0])}
+    assert {schema.tag for schema in schemas().values()} - covered == set()
+
+
 def test_tags_are_distinct():
     assert len({schema.tag for schema in schemas().values()}) == len(schemas())
 

@@ -58,6 +58,13 @@ def classifier(name, **parameters):
     return getattr(sk_hidden, name)(**QUICK, **parameters).fit(X, y), X[:3]
 
 
+def with_gaps(name):
+    X, y = labelled_tables()
+    for place, x in enumerate(X):
+        x.iloc[place % 7, place % 2] = np.nan
+    return getattr(sk_hidden, name)(**QUICK).fit(X, y), X[:3]
+
+
 def mixed_columns():
     X, y = labelled_tables()
     for x in X:
@@ -156,6 +163,8 @@ KINDS = {
         lag={"circle": 1, "swipe": 2, "点": 3},
         transitions="observed",
     ),
+    "gaps": partial(with_gaps, "PHMMClassifier"),
+    "hybrid_gaps": partial(with_gaps, "HybridClassifier"),
     "mixed_columns": mixed_columns,
     "symbols": partial(symbols, "PHMMClassifier"),
     "hybrid_symbols": partial(symbols, "HybridClassifier"),
