@@ -129,6 +129,13 @@ def recognizer():
     return model.fit(X, y), X[:3]
 
 
+def rotated_recognizer():
+    (X, y), rng = utterances(), np.random.default_rng(1)
+    X = [rng.normal(x.repeat(8, axis=1), 0.3).round(2) for x in X]
+    model = recognition.ContinuousRecognizer(PHMMClassifier(**QUICK), language_model=2)
+    return model.fit(X, y), X[:3]
+
+
 def spotter():
     rng, rise = np.random.default_rng(0), np.linspace(2, 6, 12)[:, None]
     X = [rng.normal(shape, 0.2) for shape in [rise, -rise] * 6]
@@ -174,6 +181,7 @@ KINDS = {
     "audio_pipeline": audio_pipeline,
     "search": search,
     "recognizer": recognizer,
+    "rotated_recognizer": rotated_recognizer,
     "spotter": spotter,
     "markov": markov,
     "tagger": partial(tagger, context=2),
