@@ -61,6 +61,9 @@ class PoissonEmissions:
     def empty_statistics(self) -> Floats:
         return np.zeros((len(self.rates), 2 * len(self.overall_rates)))
 
+    def implied_statistics(self, n_frames: Floats) -> Floats:
+        return n_frames[:, None] * np.hstack([self.rates, np.ones_like(self.rates)])
+
     def update(self, statistics: Floats) -> PoissonEmissions:
         totals, n_observed = np.split(np.maximum(statistics, 0.0), 2, axis=1)
         n_frames = max(self.strength, _LEAST_STRENGTH) / np.maximum(self.overall_rates, 1.0)

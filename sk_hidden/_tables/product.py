@@ -86,6 +86,11 @@ class ProductEmissions:
         """Give each factor its share of a value for each row, in the shape of its statistics."""
         return map(np.reshape, np.split(values, self._first_row[1:-1]), self._shapes)
 
+    @staticmethod
+    def together(statistics: Iterable[Floats]) -> Floats:
+        """Join the factors' statistics into ours."""
+        return np.concatenate(list(statistics), axis=None)[:, None]
+
     def scorer(self, columns: Integers) -> _Scorer:
         scorers = [table.scorer(columns) for table in self.tables]
         rows = [self._rows(factor, scorer.rows) for factor, scorer in enumerate(scorers)]
@@ -188,7 +193,7 @@ class _Scorer(NamedTuple):
     ) -> Floats:
         pairs = zip(self.scorers, memory, strict=True)
         sums = [scorer.gather(own, kept, posteriors) for scorer, (own, kept) in pairs]
-        return np.concatenate(sums, axis=None)[:, None]
+        return ProductEmissions.together(sums)
 
 
 def _total(tables: Iterator[Floats]) -> Floats:

@@ -100,6 +100,27 @@ def test_listing_other_grams_leaves_their_scores_as_they_were(training, new, lag
     assert_allclose(relisted.scorer(STATES).score(chunk), table.scorer(STATES).score(chunk))
 
 
+@settings(max_examples=30)
+@given(texts, texts, st.integers(0, 4))
+def test_a_union_lists_the_grams_of_both(some, others, lag):
+    first, second, both = (
+        NGrams.found_in(pack(x), lag, N_SYMBOLS) for x in (some, others, some + others)
+    )
+    assert first.union(second).keys.tolist() == both.keys.tolist()
+
+
+@settings(max_examples=30)
+@given(texts, st.integers(0, 3))
+def test_recalled_counts_keep_the_odds_of_the_listed_symbols(training, lag):
+    table = trained(training, lag)[0]
+    again = table.update(table.implied_statistics(np.full(len(STATES), 1e18)))
+    grams = table.blocks[0].grams
+    longest = grams.of_length(lag + 1)
+    before, after = (np.exp(own.blocks[0].log_probabilities[longest, 0]) for own in (table, again))
+    contexts = grams.parents[longest]
+    assert_allclose(after, before / np.bincount(contexts, before)[contexts], rtol=1e-4)
+
+
 @pytest.mark.parametrize("lag", [0, 1, 6])
 def test_with_no_prior_nothing_is_impossible(lag):
     table, _ = trained([[0, 1] * 10], lag, strength=0.0)

@@ -10,6 +10,7 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from sk_hidden import HCDMClassifier, HCLPClassifier, HCNNClassifier, PHMMClassifier, Sequences
+from sk_hidden._engine.recall import recalled
 from sk_hidden._tables.categorical import CategoricalEmissions
 from sk_hidden._tables.families import FAMILIES
 from sk_hidden._tables.gaussian import GaussianEmissions
@@ -181,6 +182,19 @@ def test_the_total_less_a_fold_trains_the_table_of_the_rest(name):
     )
     assert_allclose(by_subtraction, direct, rtol=1e-6)
     assert not np.allclose(by_subtraction, whole)
+
+
+# Statistics have no row for an unlisted gram, so a sparse table has a test of its own.
+@pytest.mark.parametrize(
+    "name", [name for name, family in FAMILIES.items() if not hasattr(family.table, "covering")]
+)
+def test_a_table_is_what_its_recalled_statistics_train(name):
+    models, sequences = fitted(name)
+    table, states = models.model.emissions, range(7)
+    again = table.update(recalled(models, np.full(3, 1e9), 10.0)["emissions"])
+    before, after = (score(own, sequences, states)[:, 2:5] for own in (table, again))
+    is_own = np.repeat(np.arange(len(sequences)) % 3 == 1, sequences.lengths)
+    assert_allclose(after[is_own], before[is_own], rtol=1e-3)
 
 
 @generative

@@ -73,6 +73,17 @@ class Block(NamedTuple):
             scores[symbols[children]] = self.log_probabilities[children, state]
         return scores
 
+    def shares_of_frames(self) -> Floats:
+        """Return how often each gram is the longest that ends with a frame, (n_grams, n_states)."""
+        grams, shares = self.grams, np.exp(self.log_probabilities)
+        parents = grams.parents
+        shares[ROOT] = 1.0
+        for own in map(grams.of_length, range(2, grams.lag + 2)):
+            shares[own] *= shares[parents[own]]
+        of_longer = np.zeros_like(shares)
+        np.add.at(of_longer, grams.trie.suffixes[1:], shares[1:])
+        return np.maximum(shares - of_longer, 0.0)
+
     def listing(self, grams: NGrams, log_base: Floats) -> Block:
         """Return states that list these grams instead, and that score them as before."""
         parents, (symbols, suffixes, _) = grams.parents, grams.trie

@@ -75,6 +75,20 @@ class NGrams:
                 parents = parents[:-1]
         return cls(np.concatenate(levels), lag)
 
+    def union(self, other: NGrams) -> NGrams:
+        """List the grams of both, which have the same lag."""
+        levels, n_listed = [self.keys[:1]], 1
+        numbers = [np.zeros(len(grams), dtype=np.int64) for grams in (self, other)]  # in the union
+        for length in range(1, self.lag + 2):
+            spans, keys = [self.of_length(length), other.of_length(length)], []
+            for grams, renumbered, own in zip((self, other), numbers, spans, strict=True):
+                keys.append(renumbered[grams.parents[own]] << SYMBOL_BITS | grams.trie.symbols[own])
+            levels.append(np.union1d(*keys))
+            for renumbered, own, own_keys in zip(numbers, spans, keys, strict=True):
+                renumbered[own] = n_listed + levels[-1].searchsorted(own_keys)
+            n_listed += len(levels[-1])
+        return NGrams(np.concatenate(levels), self.lag)
+
     def __len__(self) -> int:
         return len(self.keys)
 

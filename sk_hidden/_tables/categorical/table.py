@@ -116,6 +116,16 @@ class CategoricalEmissions:
     def empty_statistics(self) -> Floats:
         return np.zeros((self.first_row[-1], self._most_states))
 
+    def implied_statistics(self, n_frames: Floats) -> Floats:
+        statistics = self.empty_statistics()
+        shares = (
+            np.split(statistics, self.first_row[1:-1]),
+            np.split(n_frames, self.first_state[1:-1]),
+        )
+        for block, counts, own in zip(self.blocks, *shares, strict=True):
+            counts[:, : block.n_states] = block.shares_of_frames() * own
+        return statistics
+
     def update(self, statistics: Floats) -> CategoricalEmissions:
         base, shares = np.exp(self.log_base), np.split(statistics, self.first_row[1:-1])
         blocks = (
@@ -150,7 +160,10 @@ class CategoricalEmissions:
         lags = [block.grams.lag for block in self.blocks]
         pairs = zip(self.blocks, index_grams(data, lags), strict=True)
         return replace(
-            table, blocks=tuple(block.listing(grams, table.log_base) for block, grams in pairs)
+            table,
+            blocks=tuple(
+                block.listing(block.grams.union(grams), table.log_base) for block, grams in pairs
+            ),
         )
 
     def embed(self, chunk: Chunk) -> Floats:

@@ -282,6 +282,14 @@ def test_a_warm_start_learns_new_symbols_and_leaves_other_classes_alone():
     assert model.score([x.lower() for x in chains(seed=1)[0]], y + 1) >= 0.9
 
 
+@pytest.mark.parametrize("emissions", ["categorical", "poisson", ["poisson", "categorical"]])
+def test_one_odd_sequence_in_a_warm_start_does_not_erase_its_class(emissions):
+    rng, y = np.random.default_rng(0), np.arange(100) % 2
+    X, new = ([rng.poisson(3 + 2 * label, (20, 2)) for label in y] for _ in range(2))
+    model = PHMMClassifier(2, emissions=emissions, warm_start=True).fit(X, y)
+    assert model.fit([rng.poisson(15, (20, 2))], [0]).score(new, y) >= 0.9
+
+
 def test_order_and_threads_make_no_difference():
     (model, X, _), (training, y) = fitted("symbols"), chains()
     other = clone(model).set_params(n_jobs=2).fit(training[::-1], y[::-1])
