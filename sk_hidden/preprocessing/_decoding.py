@@ -28,6 +28,8 @@ Source = str | os.PathLike[str] | bytes  # a file's path, or its content
 
 # libsndfile guesses an MP3's length, and doesn't compare a SPHERE file with its header.
 _BETTER_IN_FFMPEG = {"MP3", "NIST"}
+# Of several such files joined end to end, it reads only the first.
+_JOINABLE = {"AU", "FLAC", "OGG"}
 # libsndfile reads what is left of a file that was cut short, and only notes it in its log.
 _WRONG_SIZE = re.compile(
     r"^ *(?:data|SSND|BODY|Data Size|Data length|riff|Riff size)[ :]+(\d+) \(?should be", re.M
@@ -107,11 +109,11 @@ def _read_if_trusted(file: SoundFile, source: Source, name: str) -> Array | None
         # Some recorders declare the size of the whole file, header and all.
         if size < int(declared[1]) < _UNKNOWN_SIZE:
             raise ValueError(f"{name} is cut short: it has {size} of {declared[1]} bytes.")
-    if "Junk after the last page" in log:  # half a page of an Ogg stream, or more streams
-        if "lacks an end-of-stream bit" in log:
-            raise ValueError(f"{name} is cut short: its last page is incomplete.")
-        return None
+    if "Junk after the last page" in log and "lacks an end-of-stream bit" in log:
+        raise ValueError(f"{name} is cut short: its last page is incomplete.")
     if not 0 < file.frames < _UNKNOWN_LENGTH or _has_sound_after_its_end(source, log):
+        return None
+    if file.format in _JOINABLE and _begins_again(source):
         return None
     try:
         return file.read(file.frames, always_2d=True)
@@ -126,6 +128,12 @@ def _has_sound_after_its_end(source: Source, log: str) -> bool:
     with _open_binary(source) as file:
         file.seek(int(stray[1]))
         return not _TAG_OR_PADDING.fullmatch(file.read())
+
+
+def _begins_again(source: Source) -> bool:
+    """Whether the signature that opens a file comes a second time."""
+    with _open_binary(source) as file:
+        return file.read(7) in file.read()
 
 
 @contextmanager
@@ -190,6 +198,8 @@ def _format(frame: AudioFrame) -> tuple[int, int, str]:
 def _declared_seconds(container: InputContainer) -> float:
     """Return the length of the sound according to the file, or 0 if it doesn't say."""
     stream = container.streams.audio[0]
+    if container.format.name == "caf" and stream.codec_context.name.startswith("pcm"):
+        return stream.frames / stream.codec_context.sample_rate
     # For other files FFmpeg guesses from the size. An MP3 gives its length and delay together.
     has_length = container.format.name == "mp3" and stream.start_time
     if not has_length and _WITH_LENGTH.isdisjoint(container.format.name.split(",")):

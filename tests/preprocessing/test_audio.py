@@ -109,11 +109,19 @@ def test_a_tag_after_the_sound_is_not_sound(tail):
 
 
 @pytest.mark.parametrize(
-    ("format", "subtype"), [("MP3", None), ("OGG", "VORBIS"), ("OGG", "OPUS"), ("WAV", None)]
+    ("format", "subtype"),
+    [("OGG", "VORBIS"), ("OGG", "OPUS"), *((name, None) for name in ["MP3", "WAV", "FLAC", "AU"])],
 )
 def test_files_joined_end_to_end(format, subtype):
     first, second = (by_libsndfile(format, subtype=subtype) for _ in range(2))
-    assert len(read(first + second)) == pytest.approx(2 * len(NOISE), abs=4000)
+    for joined in (first + second, first + first):
+        assert len(read(joined)) == pytest.approx(2 * len(NOISE), abs=4000)
+
+
+def test_joined_flac_files_keep_their_samples_and_rates():
+    first = by_libsndfile("FLAC")
+    assert_array_equal(read(first + first), np.tile(read(first), 2))
+    assert len(read(first + by_libsndfile("FLAC", rate=RATE // 2))) == 3 * len(NOISE)
 
 
 @pytest.mark.parametrize("first_is_loud", [False, True])
@@ -128,10 +136,11 @@ def test_a_variable_rate_mp3_without_its_length(first_is_loud):
     [
         *(
             pytest.param(lambda format=format: by_libsndfile(format), id=format)
-            for format in ["WAV", "RF64", "W64", "AIFF", "AU", "NIST", "FLAC", "MP3", "OGG"]
+            for format in ["WAV", "RF64", "W64", "AIFF", "AU", "CAF", "NIST", "FLAC", "MP3", "OGG"]
         ),
         pytest.param(lambda: by_ffmpeg("webm", "libopus"), id="webm"),
         pytest.param(lambda: by_ffmpeg("ipod", "aac"), id="m4a"),
+        pytest.param(lambda: by_ffmpeg("adts", "aac"), id="aac"),
     ],
 )
 def test_a_file_that_is_cut_short_is_named(make, tmp_path):
