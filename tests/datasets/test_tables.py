@@ -237,6 +237,7 @@ COUNTERS = {
     "wrapping": np.arange(120) % 16,
     "jittered": 1.7e9 + np.arange(120) / 50 + np.random.default_rng(0).normal(0, 1e-3, 120),
     "events": np.random.default_rng(0).exponential(1, 120).cumsum(),
+    "uneven": np.random.default_rng(0).exponential(1, (4, 30)).cumsum(axis=1).ravel(),
     "Time (s)": np.arange(120) % 30 // 10,
 }
 
@@ -271,6 +272,10 @@ def test_readings_are_not_taken_for_counters():
         "%m/%d/%Y %I:%M:%S %p",
         "%d.%m.%Y %H:%M:%S.%f",
         "%Y/%m/%d %H:%M:%S",
+        "%m/%d/%y %H:%M",
+        "%Y-%m-%d %H-%M-%S",
+        "%Y-%m-%d_%H-%M-%S",
+        "%d/%b/%Y:%H:%M:%S +0200",
         "%d-%b-%Y %H:%M:%S",
         "%B %d, %Y %I:%M:%S %p",
         "%a, %d %b %Y %H:%M:%S +0100",
@@ -284,8 +289,18 @@ def test_dates_with_one_reading(format):
     assert values(X) == [list(range(30))]
 
 
-@pytest.mark.parametrize("times", [["10:00:00.5", "9:59:59"], ["10", "9.5"]])
-def test_other_times_as_text(times):
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["10:00:00.5", "9:59:59"],
+        ["1:00 PM", "11:59 AM"],
+        ["10", "9.5"],
+        ["2024-03-05 10-00-01", "2024-03-05 10-00-00"],
+        np.array(["2020", "1680"], dtype="datetime64[s]"),
+        pd.PeriodIndex(["2024Q1", "2023Q4"], freq="Q"),
+    ],
+)
+def test_other_kinds_of_time(times):
     assert values(from_dataframe(clocked(times), None, time="t")[0]) == [[1, 0]]
 
 
@@ -294,6 +309,7 @@ def test_other_times_as_text(times):
     [
         (["01/02/2024", "02/01/2024"], "day or the month first"),
         (["13/02/2024", "02/13/2024"], "day or the month first"),
+        (["25/03/24", "26/03/24"], "the year, the day or the month first"),
         (["05 Mar 24", "06 Mar 24"], "only one reading"),
         (["5 Mar 2024", "soon"], "'soon'"),
         (["23:59:59", "00:00:00"], "midnight"),

@@ -24,7 +24,7 @@ def refuse_counters(columns: Mapping[Hashable, Floats], order: Integers, opens: 
     """
     steps = {name: np.diff(values[order])[~opens[1:]] for name, values in columns.items()}
     named = [name for name in columns if _NAMES.fullmatch(str(name)) and _is_one_way(steps[name])]
-    counting = [name for name in columns if _is_steady(steps[name]) or _only_rises(columns[name])]
+    counting = [name for name in columns if _counts(columns[name], steps[name])]
     # If every column counts, nothing else can have been meant for the features.
     if suspects := named or (counting if len(counting) < len(columns) else []):
         raise ValueError(
@@ -44,7 +44,9 @@ def _is_steady(steps: Floats) -> bool:
     return bool(np.mean(abs(steps - usual) < abs(usual) / 2) >= _STEADY_SHARE)
 
 
-def _only_rises(values: Floats) -> bool:
-    """Whether a column runs one way through the whole table, however unevenly."""
-    steps = np.diff(values)
-    return _is_one_way(steps) and int(np.count_nonzero(abs(steps) > 0)) >= _MIN_STEPS
+def _counts(values: Floats, steps: Floats) -> bool:
+    """Whether a column is steady, rises at every step of each recording, or never turns back."""
+    always_rises = len(steps) >= _MIN_STEPS and bool((steps > 0).all())
+    changes = np.diff(values)
+    never_turns = _is_one_way(changes) and int((abs(changes) > 0).sum()) >= _MIN_STEPS
+    return _is_steady(steps) or always_rises or never_turns

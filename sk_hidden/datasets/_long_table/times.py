@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,9 +15,15 @@ if TYPE_CHECKING:
     from pandas import Series
 
 _GAP = 1.5  # times the usual step: half-way to one lost row
-_TIME_OF_DAY = r"\d{1,3}:\d\d:\d\d(?:\.\d+)?"
-_DURATION = r"\d+ days? " + _TIME_OF_DAY
-_YEAR_LAST = r"^(\d\d?)[-./](\d\d?)[-./](\d{4})\b,?"
+_DURATION = r"(?:\d+ days? )?\d{1,3}:\d\d:\d\d(?:\.\d+)?"
+_TWELVE_HOURS = r"(?i)\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?[ap]m"
+_SHORT_DATE = r"^(\d\d?)[-./](\d\d?)[-./](\d{4}|\d\d)\b,?"
+_DATE_ORDERS = ["%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d"]
+# Times as file names, and as web servers' logs, spell them. pandas takes 10-00-01 for a time zone.
+_RESPELLINGS = {
+    r"(\d)[ _T](\d\d)-(\d\d)-(\d\d)$": r"\1 \2:\3:\4",
+    r"^(\d\d)/([A-Za-z]{3})/(\d{4}):": r"\1 \2 \3 ",
+}
 _YEAR_FIRST = r"\d{4}[-./]\d\d?[-./]\d\d?\b.*"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _MONTH_BY_NAME = rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+.:\d])\d{{4}}\b|.*{_MONTH}\w*-\d{{4}}\b).*"
@@ -32,10 +39,16 @@ class Clock(NamedTuple):
 def read_clock(column: Series) -> Clock:
     """Read numbers, dates, durations, or text that can only mean one of them."""
     column = column.infer_objects()
+    if isinstance(column.dtype, require("pandas", "pandas").PeriodDtype):
+        column = column.dt.start_time
     if column.dtype.kind not in "iufmM":
         column = _parse(column.astype(str))
     if column.dtype.kind in "mM":
-        return Clock((column - column.min()).to_numpy(dtype="m8[ns]").astype(np.int64), 1e9)
+        # In the column's own unit, since nanoseconds span only 292 years.
+        elapsed = column - column.min()
+        unit = elapsed.dt.unit
+        ticks = elapsed.to_numpy(dtype=f"m8[{unit}]").astype(np.int64)
+        return Clock(ticks, float(np.timedelta64(1, "s") / np.timedelta64(1, unit)))
     if column.dtype.kind != "f":
         return Clock(column.to_numpy(dtype=np.int64), None)
     if np.isinf(column).any():
@@ -44,17 +57,27 @@ def read_clock(column: Series) -> Clock:
 
 
 def _parse(text: Series) -> Series:
-    pandas, first = require("pandas", "pandas"), text.iloc[:1]
-    if pandas.to_numeric(first, errors="coerce").notna().all():
+    pandas, first = require("pandas", "pandas"), text.iloc[0]
+    if pandas.notna(pandas.to_numeric(first, errors="coerce")):
         times = pandas.to_numeric(text, errors="coerce")
-    elif first.str.fullmatch(f"{_TIME_OF_DAY}|{_DURATION}").all():
-        times = pandas.to_timedelta(text, errors="coerce")
-        if (times.diff().abs() > timedelta(hours=23)).any() and times.max() < timedelta(days=1):
-            raise ValueError(f"Column {text.name!r} passes midnight. Add the date to its times.")
+    elif re.fullmatch(_DURATION, first):
+        times = _within_a_day(pandas.to_timedelta(text, errors="coerce"))
+    elif re.fullmatch(_TWELVE_HOURS, first):
+        times = _within_a_day(_parse_dates("1970-01-01 " + text) - pandas.Timestamp(0, tz="UTC"))
     else:
-        times = _parse_dates(_year_first(text))
+        dates = _year_first(text) if re.match(_SHORT_DATE, first) else text
+        for spelling, usual in _RESPELLINGS.items():
+            if re.search(spelling, first):
+                dates = dates.str.replace(spelling, usual, regex=True)
+        times = _parse_dates(dates)
     if times.isna().any():
         raise _unreadable(text, times.isna(), "is not a number, nor a time with only one reading")
+    return times
+
+
+def _within_a_day(times: Series) -> Series:
+    if (times.diff().abs() > timedelta(hours=23)).any() and times.max() < timedelta(days=1):
+        raise ValueError(f"Column {times.name!r} passes midnight. Add the date to its times.")
     return times
 
 
@@ -77,14 +100,15 @@ def _parse_dates(text: Series) -> Series:
 
 
 def _year_first(text: Series) -> Series:
-    """Rewrite dates such as 25/03/2024, if some row shows which number is the day."""
-    if not text.iloc[:1].str.match(_YEAR_LAST).all():
-        return text
-    numbers = text.str.slice(0, 10).drop_duplicates().str.extract(_YEAR_LAST).dropna().astype(int)
-    day_first, month_first = (numbers[[0, 1]] > 12).any()
-    if day_first == month_first and (numbers[0] != numbers[1]).any():
-        raise _unreadable(text, text.notna(), "could have the day or the month first")
-    return text.str.replace(_YEAR_LAST, r"\3-\2-\1" if day_first else r"\3-\1-\2", regex=True)
+    """Rewrite dates such as 25/03/2024, if only one order of day, month and year fits them all."""
+    pandas, parts = require("pandas", "pandas"), text.str.extract(_SHORT_DATE + "(.*)")
+    days = parts[0] + " " + parts[1] + " " + parts[2]
+    distinct = pandas.Index(days.dropna().unique())
+    readings = [pandas.to_datetime(distinct, format=way, errors="coerce") for way in _DATE_ORDERS]
+    possible = {tuple(dates.strftime("%Y-%m-%d")) for dates in readings if not dates.hasnans}
+    if len(possible) != 1:
+        raise _unreadable(text, text.notna(), "could have the year, the day or the month first")
+    return (days.map(dict(zip(distinct, possible.pop(), strict=True))) + parts[3]).rename(text.name)
 
 
 def _unreadable(text: Series, is_faulty: Series, problem: str) -> ValueError:
