@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.base import TransformerMixin
 
 from .._utils.extras import require
-from .._utils.typing import Floats, SequencesLike
+from .._utils.typing import Array, Floats, SequencesLike
 
 
 class SequenceList(list[SequencesLike]):
@@ -27,14 +27,26 @@ class SequenceList(list[SequencesLike]):
     ) -> object:
         is_union = (function, kwargs.get("axis")) in [(np.concatenate, 1), (np.hstack, None)]
         if is_union and args[0] is not self:
-            return _side_by_side(args[0])
+            joined = _side_by_side(args[0])
+            wants_table = all(isinstance(branch, _PandasOutput) for branch in args[0])
+            return _series_in_cells(joined) if wants_table else joined
         return function._implementation(*args, **kwargs)  # type: ignore[attr-defined]
 
-    def __mul__(self, factor: SupportsIndex | float) -> "SequenceList":
+    def __mul__(self, factor: SupportsIndex | float) -> Self:
         """Scale by one of a union's ``transformer_weights``. An integer repeats, as for a list."""
         if isinstance(factor, SupportsIndex):
-            return SequenceList(super().__mul__(factor))
-        return SequenceList(factor * frames for frames in self)
+            return type(self)(super().__mul__(factor))
+        return type(self)(factor * frames for frames in self)
+
+
+class _PandasOutput(SequenceList):
+    """The result of ``set_output(transform="pandas")``, of which a union makes one DataFrame."""
+
+
+def _series_in_cells(sequences: SequenceList) -> Array:
+    """Return objects of shape (n_sequences, n_features), each a feature's whole series."""
+    cells = np.fromiter((series for frames in sequences for series in frames.T), dtype=object)
+    return cells.reshape(len(sequences), -1)
 
 
 def _side_by_side(branches: Sequence[SequencesLike]) -> SequenceList:
@@ -88,7 +100,7 @@ class SequenceOutputMixin(TransformerMixin):
         """Name the outputs' columns, and give each its index, if it has one."""
         pandas = require("pandas", "pandas")
         columns = pandas.Index(self.get_feature_names_out())
-        return SequenceList(
+        return (_PandasOutput if self._wants_pandas() else SequenceList)(
             pandas.DataFrame(frames, index, columns, copy=False)
             for frames, index in zip(outputs, indexes or [None] * len(outputs), strict=True)
         )
