@@ -14,8 +14,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._data.columns import ColumnRequest
+from .._data.labels import check_labels
 from .._data.sequences import Sequences
-from .._data.validation import check_labels, check_sequences
+from .._data.validation import check_sequences
 from .._engine.structure import class_priors
 from .._utils.sklearn import StrOptions, check_sample_weight
 from .._utils.typing import Array, Floats, Integers, SequencesLike

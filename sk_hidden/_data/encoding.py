@@ -9,17 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.ragged import offsets_of
+from .._utils.sound_files import has_sound_suffix
 from .._utils.typing import Array, Floats, Integers, SequencesLike
 from .columns import Column, ColumnRequest, Columns
 from .labels import is_missing
-from .layouts import Layout
-from .names import Names
+from .layouts import Layout, values_of
+from .names import Names, column_types
 from .sequences import Sequences
 from .vocabulary import codes_of, vocabulary_of
 
-_SOUND_FILE = re.compile(
-    r"\.(wav|flac|mp3|ogg|oga|opus|m4a|aac|aiff?|au|caf|sph|wma|webm|mp4)$", re.I
-)
 _CATEGORY_TYPE = re.compile("categor|enum|dictionary", re.I)  # pandas', polars' and Arrow's
 
 
@@ -35,7 +33,7 @@ def choose_columns(layout: Layout, request: ColumnRequest) -> Columns | None:
     if len(items) == 0 or hasattr(items[0], "nnz"):
         return None
     is_auto = isinstance(request.emissions, str) and request.emissions == "auto"
-    if is_auto and all(isinstance(item, str) and _SOUND_FILE.search(item) for item in items):
+    if is_auto and all(isinstance(item, str) and has_sound_suffix(item) for item in items):
         return None  # to be refused as numbers are, with advice on sound
     is_text = _text_columns(items)
     if not is_text:
@@ -184,7 +182,7 @@ def _cells(item: SequencesLike) -> Array:
     elif isinstance(item, list | tuple):
         cells = np.array(item, dtype=object)  # NumPy would turn numbers beside text into text
     else:
-        cells = item.to_numpy() if hasattr(item, "iloc") else np.asarray(item)
+        cells = values_of(item)
     return cells[:, None] if cells.ndim == 1 else cells
 
 
@@ -210,7 +208,7 @@ def _text_columns(items: SequencesLike) -> list[bool]:
     if len(width) != 1:
         return []
     found = {
-        place: True for place, name in enumerate(_type_names(first)) if _CATEGORY_TYPE.match(name)
+        place: True for place, name in enumerate(column_types(first)) if _CATEGORY_TYPE.match(name)
     }
     for cells in map(_cells, items):
         if len(found) == width[0] or cells.shape[1:] != width:
@@ -223,14 +221,6 @@ def _text_columns(items: SequencesLike) -> list[bool]:
             if value is not None:
                 found[place] = isinstance(value, str | bytes)
     return [found.get(place, False) for place in range(width[0])]
-
-
-def _type_names(item: SequencesLike) -> list[str]:
-    if hasattr(item, "num_columns"):
-        return list(map(str, item.schema.types))
-    if len(getattr(item, "shape", ())) == 2:
-        return list(map(str, getattr(item, "dtypes", ())))
-    return [str(getattr(item, "dtype", getattr(item, "type", "")))]
 
 
 def _rows_are_text(layout: Layout) -> bool:

@@ -49,6 +49,12 @@ def is_missing(value: object) -> bool:
     return value is None or not (isinstance(is_itself, bool | np.bool_) and is_itself)
 
 
+def is_nested(value: object) -> bool:
+    """Whether an entry is a list, an array or the like, and not a single value."""
+    is_sized = hasattr(value, "__len__") and not np.isscalar(value)
+    return is_sized and getattr(value, "ndim", 1) > 0
+
+
 def _is_one_label(row: object) -> bool:
     cells = np.array(row, dtype=object)
     return cells.shape in [(), (1,)] and np.isscalar(cells.item())
@@ -56,12 +62,12 @@ def _is_one_label(row: object) -> bool:
 
 def _check_entries(labels: Array) -> None:
     entries = labels.tolist()
-    is_nested = [hasattr(entry, "__len__") and not np.isscalar(entry) for entry in entries]
-    if any(is_nested):
-        if all(is_nested) and all(map(_is_one_label, entries)):
+    nested = list(map(is_nested, entries))
+    if any(nested):
+        if all(nested) and all(map(_is_one_label, entries)):
             return  # a column vector
         raise ValueError(
-            f"y must have one label for each sequence, but entry {is_nested.index(True)} is a "
+            f"y must have one label for each sequence, but entry {nested.index(True)} is a "
             f"list. {TAGGER_ADVICE} For transcripts, use "
             "sk_hidden.recognition.ContinuousRecognizer."
         )

@@ -1,5 +1,6 @@
 """Finding the sequences in the containers that users bring. Nothing else knows those."""
 
+import re
 from collections import UserList, deque
 from typing import Literal, NamedTuple
 
@@ -8,8 +9,8 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_array
 
 from .._utils.typing import Array, SequencesLike
-from .labels import is_missing
-from .names import Names, column_names, shared_names
+from .labels import is_missing, is_nested
+from .names import Names, column_names, column_types, shared_names
 from .sequences import Sequences
 
 # What the rows of a 2-D X were in fit: "frames" are sequences of one frame, and "series" are
@@ -19,6 +20,7 @@ Rows = Literal["frames", "series"] | None
 # scikit-learn's checks pass tables up to this wide as lists of lists. Longer lists are series,
 # so that a fold whose lists happen to be equally long is read as the other folds are.
 _WIDEST_NESTED_TABLE = 4
+_TIME_TYPE = re.compile("date|time|duration", re.IGNORECASE)  # polars' and Arrow's
 _SINGLE_SERIES = (
     "X is one list of numbers, and not a list of sequences. If it is one sequence, wrap it in a "
     "list: [X]. If it is several end to end, pass split_sequences(X, lengths)."
@@ -49,7 +51,7 @@ def find_layout(X: SequencesLike, fitted_rows: Rows, *, reset: bool, univariate:
     is_column = len(getattr(X, "shape", ())) == 1 and array.ndim > 1
     if array.ndim >= 3 or is_column or (array.ndim == 1 and array.dtype.kind in "OUS"):
         return Layout(array, shared_names(array) if array.dtype == object else None)
-    if array.ndim == 2 and array.dtype == object and array.size and any(map(np.ndim, array[0])):
+    if array.ndim == 2 and array.dtype == object and array.size and any(map(is_nested, array[0])):
         return _nested_table_layout(array, names)
     has_long_rows = array.ndim == 2 and array.shape[1] > 1
     if has_long_rows and (_ends_in_padding(array) if reset else fitted_rows == "series"):
@@ -62,7 +64,7 @@ def _whole_array(X: SequencesLike) -> Array:
     if hasattr(X, "ngroups"):
         raise ValueError(f"{message} For a long table, use sk_hidden.datasets.from_dataframe.")
     try:
-        array = np.asarray(_unmasked(X))
+        array = values_of(X)
     except ValueError as error:  # a ragged container of some other library
         raise ValueError(f"{message} Pass list(X).") from error
     if array.ndim == 0:
@@ -78,11 +80,13 @@ def _list_layout(X: SequencesLike, reset: bool, expects_series: bool) -> Layout:
             raise ValueError(_SINGLE_SERIES)
         return Layout(X, rows="frames")
     is_flat = all(isinstance(row, list | tuple) and row and np.isscalar(row[0]) for row in X)
-    if not is_flat or len(set(map(len, X))) != 1 or any(map(np.ndim, X[0])):
+    if not is_flat or len(set(map(len, X))) != 1:
         return Layout(X, shared_names(X))
     width = len(X[0])
-    is_series = width > _WIDEST_NESTED_TABLE if reset else expects_series and width > 1
-    return Layout(X, rows="series" if is_series else "frames")
+    if width > _WIDEST_NESTED_TABLE if reset else expects_series and width > 1:
+        return Layout(X, rows="series")
+    is_table = not any(is_nested(cell) for row in X for cell in row)
+    return Layout(X, rows="frames" if is_table else None)
 
 
 def _ends_in_padding(table: Array) -> bool:
@@ -99,7 +103,7 @@ def _nested_table_layout(cells: Array, names: Names | None) -> Layout:
     items = []
     for index, row in enumerate(cells):
         for column, cell in zip(names or range(len(row)), row, strict=True):
-            if np.ndim(cell) == 0:
+            if not is_nested(cell):
                 raise ValueError(
                     f"X is a table whose cells hold series, but column {column!r} of row {index} "
                     f"holds {cell!r}. Pass only the columns of series."
@@ -109,6 +113,19 @@ def _nested_table_layout(cells: Array, names: Names | None) -> Layout:
             raise ValueError(f"Sequence {index} has channels of different lengths: {lengths}.")
         items.append(np.hstack(channels))
     return Layout(items, names if items[0].shape[1] == cells.shape[1] else None)
+
+
+def values_of(item: SequencesLike) -> Array:
+    """Return the values in an array, a series or a table of any library."""
+    if hasattr(item, "iloc"):
+        return item.to_numpy()
+    if column_names(item) is not None and any(map(_TIME_TYPE.match, column_types(item))):
+        # Beside numbers, polars would turn times into numbers too, and Arrow would fail.
+        columns = (
+            item.to_pydict() if hasattr(item, "num_columns") else item.to_dict(as_series=False)
+        )
+        return np.array(list(columns.values()), dtype=object).T
+    return np.asarray(_unmasked(item))
 
 
 def _unmasked(values: SequencesLike) -> SequencesLike:
@@ -135,7 +152,7 @@ def _as_array(item: SequencesLike, index: int) -> Array:
             f"sk_hidden.preprocessing.MFCC() first in a pipeline. {_SYMBOL_ADVICE}"
         )
     try:
-        frames = item.to_numpy() if hasattr(item, "iloc") else np.asarray(_unmasked(item))
+        frames = values_of(item)
         # Arrow and polars give a list of lists as an array of arrays.
         if frames.dtype == object and frames.ndim == 1 and len(frames) and np.ndim(frames[0]):
             frames = np.array(frames.tolist())
@@ -159,7 +176,7 @@ def _as_numbers(item: SequencesLike, frames: Array, index: int) -> Array:
             columns.append(
                 check_array(column, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
             )
-        except (TypeError, ValueError) as error:
+        except (TypeError, ValueError, OverflowError) as error:
             advice = f" {_SYMBOL_ADVICE}" if isinstance(column[0], str) else ""
             raise ValueError(
                 f"Sequence {index} must hold real numbers, but feature {name!r} has values such "

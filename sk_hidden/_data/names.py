@@ -1,4 +1,4 @@
-"""Column names, in pandas, polars and Arrow alike.
+"""Column names and types, in pandas, polars and Arrow alike.
 
 scikit-learn keeps names too, but which libraries it recognises depends on its version.
 """
@@ -23,6 +23,15 @@ def column_names(table: SequencesLike) -> Names | None:
     if names is None:
         return None
     return names if isinstance(names, list) else np.asarray(names).tolist()
+
+
+def column_types(item: SequencesLike) -> list[str]:
+    """Return what its own library calls the type of each column of a table, or of a series."""
+    if hasattr(item, "num_columns"):
+        return list(map(str, item.schema.types))
+    if len(getattr(item, "shape", ())) == 2:
+        return list(map(str, getattr(item, "dtypes", ())))
+    return [str(getattr(item, "dtype", getattr(item, "type", "")))]
 
 
 def shared_names(items: Iterable[object]) -> Names | None:

@@ -14,21 +14,11 @@ from sklearn.utils.validation import check_array, validate_data
 from .._utils.typing import Array, Integers, SequencesLike
 from .columns import ColumnRequest, Columns
 from .encoding import choose_columns, encode_layout
-from .labels import TAGGER_ADVICE, check_labels
+from .labels import TAGGER_ADVICE
 from .layouts import Layout, Rows, as_frames, find_layout
 from .names import Names, check_names
 from .padding import NEVER, PaddingFilter, Runs, Scan, shortest_zero_padding, without_ends
 from .sequences import Sequences
-
-__all__ = [
-    "Input",
-    "check_input",
-    "check_labels",
-    "check_sequences",
-    "fitted_columns",
-    "padding_filter",
-    "was_padded",
-]
 
 
 class Input(NamedTuple):
@@ -58,8 +48,15 @@ def check_sequences(
     An estimator that takes symbols and counts passes a ``request`` whenever it fits. The result's
     ``columns`` then say how they were coded, and later input is coded in the same way.
     """
-    options = {"reset": reset, "allow_nan": allow_nan, "zero_padding": zero_padding}
-    return check_input(estimator, X, y=y, request=request, **options).sequences
+    return check_input(
+        estimator,
+        X,
+        reset=reset,
+        y=y,
+        allow_nan=allow_nan,
+        zero_padding=zero_padding,
+        request=request,
+    ).sequences
 
 
 def check_input(
@@ -81,8 +78,8 @@ def check_input(
     if reset and request:
         columns = choose_columns(layout, request)
     if columns:
-        if not reset:
-            _check_fits_columns(estimator, layout)
+        if not reset and layout.names is not None and hasattr(estimator, "feature_names_in_"):
+            check_names(estimator, layout.names, reset=False)  # before values can be misread
         layout, columns = encode_layout(layout, columns, learn=request is not None)
         allow_nan, zero_padding = True, False  # a code or a count of zero is no padding
     elif isinstance(items, Sequences) and items.columns:
@@ -111,12 +108,6 @@ def check_input(
 def fitted_columns(estimator: BaseEstimator) -> Columns | None:
     """Return the columns that an estimator was fitted on, unless all were Gaussian."""
     return getattr(estimator, "_columns", None)
-
-
-def _check_fits_columns(estimator: BaseEstimator, layout: Layout) -> None:
-    """Refuse the wrong columns by name, before their values can be misread."""
-    if layout.names is not None and hasattr(estimator, "feature_names_in_"):
-        check_names(estimator, layout.names, reset=False)
 
 
 def padding_filter(estimator: BaseEstimator, *, zero_padding: bool = True) -> PaddingFilter:

@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
 from .._data.columns import Emissions
-from .._data.layouts import find_layout
+from .._data.labels import is_nested
+from .._data.layouts import find_layout, values_of
 from .._data.sequences import Sequences
 from .._data.validation import check_sequences
 from .._tables.families import column_request
@@ -92,8 +93,8 @@ def is_one_sequence(X: SequencesLike, n_features: int | None) -> bool:
     if isinstance(X, str | bytes | Sequences):
         return not isinstance(X, Sequences)
     if not isinstance(X, list | tuple):
-        cells = np.asarray(X[:1] if hasattr(X, "shape") and X.shape else X)
-        return cells.ndim in (1, 2) and (cells.size == 0 or np.ndim(cells.flat[0]) == 0)
+        cells = values_of(X[:1] if hasattr(X, "shape") and X.shape else X)
+        return cells.ndim in (1, 2) and (cells.size == 0 or not is_nested(cells.flat[0]))
     if not X or not all(np.isscalar(entry) or entry is None for entry in X[:1]):
         layout = find_layout(X, None, reset=n_features is None, univariate=n_features == 1)
         return bool(X) and layout.rows == "frames" and not isinstance(X[0][0], str)

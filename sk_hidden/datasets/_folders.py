@@ -11,39 +11,8 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._utils.sklearn import validate_params
+from .._utils.sound_files import has_sound_suffix
 from .._utils.typing import Array
-
-_SUFFIXES = {
-    *[
-        ".aif",
-        ".aifc",
-        ".aiff",
-        ".au",
-        ".caf",
-        ".flac",
-        ".rf64",
-        ".sph",
-        ".w64",
-        ".wav",
-        ".wave",
-        ".wv",
-    ],
-    *[
-        ".3gp",
-        ".aac",
-        ".amr",
-        ".m4a",
-        ".mka",
-        ".mp3",
-        ".mp4",
-        ".oga",
-        ".ogg",
-        ".opus",
-        ".weba",
-        ".webm",
-        ".wma",
-    ],
-}
 
 Pattern = str | re.Pattern[str]
 
@@ -93,9 +62,7 @@ def load_audio_folder(
     if not root.is_dir():
         raise FileNotFoundError(f"{root} is not a folder.")
     found = sorted(map(Path, glob.iglob("**/*.*", root_dir=root, recursive=True)))
-    audio = [
-        file for file in found if file.suffix.lower() in _SUFFIXES and not (root / file).is_dir()
-    ]
+    audio = [file for file in found if has_sound_suffix(file.name) and not (root / file).is_dir()]
     if labels is None:
         files = _in_class_folders(root, audio, found)
         target = [file.parts[0] for file in files]

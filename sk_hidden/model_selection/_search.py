@@ -18,7 +18,8 @@ from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from .._data.validation import check_labels, check_sequences
+from .._data.labels import check_labels
+from .._data.validation import check_sequences
 from .._engine.structure import class_priors
 from .._engine.wlrm import Saturation, follow_priors, resolve_saturation
 from .._utils import pipelines

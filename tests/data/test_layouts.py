@@ -83,6 +83,9 @@ def test_wrong_labels_are_explained(labels, message):
         HMMClassifier().fit(X, labels)
 
 
+TIMED = {"a": [0.5, 0.2], "t": np.arange(2).astype("datetime64[ms]")}
+
+
 @pytest.mark.parametrize(
     ("wrong", "message"),
     [
@@ -95,6 +98,10 @@ def test_wrong_labels_are_explained(labels, message):
         ([*X[:9], None], "Sequence 9 is None"),
         ([*X[:9], [[1, 2], [3]]], "Sequence 9 has frames of different widths"),
         ([pd.DataFrame({"a": [1.0], "t": pd.Timestamp(0)})] * 10, "feature 't'"),
+        ([pl.DataFrame(TIMED)] * 10, "feature 't'"),
+        ([pa.table(TIMED)] * 10, "feature 't'"),
+        ([[1, 2]] * 9 + [[1, [2, 3]]], "Sequence 9 has frames of different widths"),
+        (pd.DataFrame({"a": [[[1], [1, 2]]] * 10}), "Sequence 0 has frames of different widths"),
         (pd.DataFrame({"clip": [x[:, 0] for x in X], "label": y}), "column 'label'"),
         (pd.DataFrame({"a": [[1, 2]] * 10, "b": [[1]] * 10}), "different lengths"),
         ([pd.DataFrame(x, columns=["a", "a"]) for x in X], "twice"),
@@ -114,6 +121,15 @@ def test_a_union_joins_features():
     assert make_pipeline(union, HMMClassifier()).fit(X, y)[-1].n_features_in_ == 6
     with pytest.raises(ValueError, match="branches of the union"):
         make_union(Deltas(), TrimSilence(0.1, margin=0)).fit_transform(X)
+
+
+@pytest.mark.parametrize("weights", [None, {"deltas": 0.5}])
+def test_a_union_with_pandas_output(weights):
+    union = make_union(Deltas(), SequenceScaler()).set_params(transformer_weights=weights)
+    model = make_pipeline(union, HMMClassifier(random_state=0))
+    expected = model.fit(X, y).predict_proba(X)
+    assert_allclose(model.set_output(transform="pandas").fit(X, y).predict_proba(X), expected)
+    assert_array_equal(model[-1].feature_names_in_, union.get_feature_names_out())
 
 
 def test_a_union_weighs_its_branches():

@@ -14,6 +14,8 @@ def stack_labels(y: SequencesLike, series: Series) -> Array:
     """Return the label of every frame, with one sequence after another."""
     if y is None:
         raise ValueError("SequenceTagger requires y to be passed, but the target y is None.")
+    if not np.iterable(y):
+        raise ValueError(f"y must hold a label for each frame, not a single {type(y).__name__}.")
     lengths = series.sequences.lengths.tolist()
     items = [y] if series.is_single else list(y)
     if len(items) != len(lengths):

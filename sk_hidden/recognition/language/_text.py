@@ -48,7 +48,7 @@ def read_utterances(transcripts: Transcripts) -> Utterances:
     """Split transcripts into words and ids. Sphinx ends a line in its id; Kaldi begins with it."""
     if isinstance(transcripts, str | Mapping) or not np.iterable(transcripts):
         raise ValueError("Give a list of transcripts, each a list of words or a string.")
-    given = list(transcripts)
+    given = transcripts.to_pylist() if hasattr(transcripts, "to_pylist") else list(transcripts)
     lines = [_as_words(transcript, index) for index, transcript in enumerate(given)]
     endings = list(map(_sphinx_ending, lines))
     ids = [name for name, _ in endings]
