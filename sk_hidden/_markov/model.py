@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state, check_scalar
-from sklearn.utils.validation import check_is_fitted
 
 from .._data.columns import Column, Columns, Emissions, decode
 from .._data.padding import NEVER
@@ -35,7 +34,7 @@ from .attributes import ReadableParameters
 from .forecasting import Forecast, forecast
 from .known import OF_THE_CHAIN, Known
 from .reading import count_parameters
-from .restarts import STARTS_PER_HEAT
+from .restarts import starts_per_heat
 from .series import check_series, read_series
 from .training import MOST_AUTO_STATES, Fit, Trainer, count_observed, on_one_scale
 
@@ -70,8 +69,9 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
     end_state : {"any", "last"}, default="any"
         Where a path through a chain may end.
     n_init : int or "auto", default="auto"
-        The number of random starts; ``"auto"`` is 16. With more than one, the winner's states
-        are also merged and split in search of a better optimum.
+        The number of random starts; ``"auto"`` is 16, and up to 64 for short series. With more
+        than one, or on long data, the winner's states are also merged and split in search of a
+        better optimum.
     init : dict, default=None
         Values to start from, named as the arguments of :meth:`from_parameters`.
     fixed : collection of str, default=()
@@ -389,8 +389,10 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
             settings = settings._replace(shrinkage=_SHRINKAGE)
         schedule = Schedule(self.max_iter, self.tol, self.n_jobs, self.verbose)
         rng = check_random_state(0 if self.random_state is None else self.random_state)
+        is_auto = self.n_init == "auto"
+        self.n_init_ = starts_per_heat(sequences.lengths.sum()) if is_auto else int(self.n_init)
         shape = self.n_mix, self.lag, self.end_state
-        return Trainer(data, settings, *shape, known, fixed, schedule, self._n_starts, rng)
+        return Trainer(data, settings, *shape, known, fixed, schedule, self.n_init_, rng)
 
     def _fit_afresh(self, trainer: Trainer) -> Fit:
         def topology(n_states: Size) -> Topology:
@@ -405,16 +407,6 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
             return trainer.fit(topology(self.n_states))
         fit, self.bics_ = trainer.fit_best(map(topology, range(1, MOST_AUTO_STATES + 1)))
         return fit
-
-    @property
-    def n_init_(self) -> int:
-        """The number of random starts."""
-        check_is_fitted(self)
-        return self._n_starts
-
-    @property
-    def _n_starts(self) -> int:
-        return STARTS_PER_HEAT if self.n_init == "auto" else int(self.n_init)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -581,7 +573,7 @@ def adopt(
     is_real = all(column.family == Column().family for column in columns or ())
     model._models, model._columns = models, None if is_real else columns
     model.n_features_in_, model.n_iter_ = len(models.scaling.center), 0
-    model.bics_ = []
+    model.bics_, model.n_init_ = [], 0
     model._fitted_on_table, model._fitted_on_rows, model._zero_padding = False, False, NEVER
     if feature_names is not None:
         model.feature_names_in_ = feature_names

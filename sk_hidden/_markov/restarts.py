@@ -21,8 +21,8 @@ Constraint = Callable[[Model[EmissionTable]], Model[EmissionTable]]
 
 # These were chosen on 60 drawn series, for the least time at which none ended in a poorer optimum
 # than hmmlearn's best of ten.
-STARTS_PER_HEAT = 16
-_N_REARRANGEMENTS, _MOST_ROUNDS = 8, 4
+_FEWEST_STARTS, _MOST_STARTS, _FRAMES_OF_ALL_STARTS = 16, 64, 2**15
+_MOST_ROUNDS = 4
 _OFF_GUESS = -5.0  # the score of a frame in any state but the one that was guessed
 _PASSES_PER_HALVING = 5
 _FEWEST_KEPT = 2
@@ -30,6 +30,11 @@ _HORIZON = 20  # a start is dropped if this many more gains like its last would 
 _WORTHWHILE = 0.03  # nats
 
 _PASSES_PER_SPLIT = 3
+
+
+def starts_per_heat(n_frames: int) -> int:
+    """Return how many starts to run together. Short series have more optima, and cost less."""
+    return int(np.clip(_FRAMES_OF_ALL_STARTS // n_frames // 8 * 8, _FEWEST_STARTS, _MOST_STARTS))
 
 
 class Winner(NamedTuple):
@@ -50,12 +55,13 @@ class Race:
     initialize: Constraint  # puts in the values that are known to start with
     constrain: Constraint  # puts back those that are fixed
 
-    def run(self, n_starts: int, rng: np.random.RandomState) -> Winner:
+    def run(self, n_starts: int, rearrange: bool, rng: np.random.RandomState) -> Winner:
         """Race random starts, and then rearrangements of the winner's states while they gain."""
         best, n_states = Winner(self.blank, [-np.inf], False), self.topology.n_states
         points, n_starts = self.blank.emissions.embed(self.chunk), n_starts if n_states > 1 else 1
-        for done in range(0, n_starts, STARTS_PER_HEAT):
-            size = min(STARTS_PER_HEAT, n_starts - done)
+        per_heat = starts_per_heat(len(points))
+        for done in range(0, n_starts, per_heat):
+            size = min(per_heat, n_starts - done)
             if self.topology.is_chain:
                 guesses = segmentations(self.chunk.offsets, n_states, size, rng)
             else:
@@ -63,12 +69,12 @@ class Race:
             guides = np.full((len(points), size * n_states), _OFF_GUESS)
             guides[np.arange(len(points)), guesses + n_states * np.arange(size)[:, None]] = 0.0
             best = self._heat(self._seeded(guides), best)
-        if n_starts == 1 or n_states < 3 or self.topology.is_chain:
+        if not rearrange or n_states < 3 or self.topology.is_chain:
             return best
         for _ in range(_MOST_ROUNDS):
             scores = best.model.emissions.scorer(np.arange(n_states)).score(self.chunk)
             posteriors = self._posteriors(best.model, scores).states
-            guides = np.hstack(list(rearrangements(points, posteriors, _N_REARRANGEMENTS, rng)))
+            guides = np.hstack(list(rearrangements(points, posteriors, per_heat // 2, rng)))
             before, best = best, self._heat(self._seeded(np.log(guides + 1e-3)), best)
             if best.scores[-1] < before.scores[-1] + 1:
                 break

@@ -22,7 +22,7 @@ from ..trellis._topology import Topology
 from .inference import log_likelihoods, posteriors
 from .known import Known
 from .reading import count_parameters, sorting_keys
-from .restarts import STARTS_PER_HEAT, Constraint, Race
+from .restarts import Constraint, Race, starts_per_heat
 from .rounding import floored, least_variances, without_noise
 from .series import scattered, stretches
 
@@ -125,10 +125,13 @@ class Trainer:
             return Outcome(replace(models, model=initialize(models.model)), [], False), False
 
         sequences = self.data.sequences
-        sample = _sample(sequences, topology, STARTS_PER_HEAT * topology.n_states * self.n_mix)
+        n_columns = starts_per_heat(sequences.lengths.sum()) * topology.n_states * self.n_mix
+        sample = _sample(sequences, topology, n_columns)
         chunk = models.scaling.pack(sample, models.model.history)
         race = Race(chunk, topology, models.model, n_mix, self.schedule, initialize, constrain)
-        model, scores, converged = race.run(self.n_starts, self.rng)
+        # Passes over long data cost far more than mending even a lone start on a sample.
+        rearrange = self.n_starts > 1 or sample is not sequences
+        model, scores, converged = race.run(self.n_starts, rearrange, self.rng)
         models = replace(models, model=replace(model, emissions=model.emissions.pruned()))
         curve = -np.array(scores) / len(chunk.rows) - log_jacobian(models)
         is_exact = sample is sequences and _is_complete(topology)

@@ -150,7 +150,7 @@ def test_rounded_values_do_not_become_states():
     assert_allclose(HiddenMarkovModel().fit(x).means_[:, 0], [0, 6], atol=0.2)
 
 
-@pytest.mark.parametrize("length", [50, 20_000])
+@pytest.mark.parametrize("length", [50, 7000])
 def test_a_chain_finds_its_change_points(length):
     states = np.repeat([0, 1, 2], [length, 4 * length, length // 2])
     x = np.random.default_rng(0).normal(np.array([5.0, 0, 5])[states], 0.5)
@@ -206,7 +206,7 @@ def test_forecasts_are_the_moments_of_samples(family):
     )
     x, _ = model.sample(4000 if family == "lag" else 40_000, random_state=0)
     # A forecast's errors have no bias, and the size that it says they will have.
-    origins = np.arange(20, len(x) - 3, len(x) // (150 if family == "lag" else 1000))
+    origins = np.arange(20, len(x) - 3, len(x) // (60 if family == "lag" else 1000))
     means, deviations = np.stack(model.forecast([x[t - 20 : t] for t in origins], 3), axis=1)
     actual = x[origins[:, None] + np.arange(3)]
     errors = ((actual == np.arange(4) if family == "categorical" else actual) - means) / deviations

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import GaussianNB
@@ -25,6 +26,7 @@ from sk_hidden import (
     stream,
 )
 from sk_hidden._data.sequences import Sequences
+from sk_hidden._markov.tagging.blend import Trees
 from sk_hidden._markov.tagging.context import Context
 from sk_hidden.preprocessing import Deltas
 
@@ -150,6 +152,24 @@ def test_a_label_can_follow_from_the_symbol_before():
     text = "".join(np.random.default_rng(0).choice(list("ACGT"), 2000))
     y = [False] + [letter == "G" for letter in text[:-1]]
     assert SequenceTagger().fit(text[:1500], y[:1500]).score(text[1500:], y[1500:]) > 0.99
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_copied_trees_predict_as_scikit_learns(n_classes):
+    X = np.random.default_rng(0).normal(size=(300, 5))
+    y = ((X[:, 0] > 0.8) + 2 * (X[:, 1] * X[:, 2] > 0)) % n_classes
+    booster = HistGradientBoostingClassifier(max_iter=6, max_depth=3).fit(X, y)
+    assert_allclose(
+        Trees.of(booster).probabilities(X[::-1] * 1.1), booster.predict_proba(X[::-1] * 1.1)
+    )
+
+
+def test_the_default_finds_a_label_that_no_line_separates():
+    x = np.random.default_rng(0).normal(size=3000)
+    assert (
+        SequenceTagger().fit(x[:2000], abs(x[:2000]) < 0.7).score(x[2000:], abs(x[2000:]) < 0.7)
+        > 0.95
+    )
 
 
 def test_window_statistics_are_the_naive_ones():

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils import Tags, get_tags
 
 from ..._data.sequences import Sequences
@@ -23,6 +22,7 @@ from ..._utils.sklearn import HasMethods, Interval, StrOptions
 from ..._utils.threads import serial_blas
 from ..._utils.typing import Array, Estimator, Floats, Integers, Label, SequencesLike
 from ..series import Series, check_series
+from .blend import BlendedClassifier, logistic_regression
 from .context import Context
 from .evidence import Evidence, GenerativeClassifier, RowEvidence, StateEvidence
 from .fixed_lag import FixedLag
@@ -34,7 +34,7 @@ _RADII = (0, 8, 32, 128)
 _CLEARLY_WORSE = 1.05  # a context that loses by this ratio is not followed by a wider one
 _FRAMES_PER_TRIAL = 8_000
 _FRAMES_PER_BATCH = 2**16
-_MOST_CLASSES = 1_000
+_MOST_CLASSES, _MOST_CLASSES_BOOSTED = 1_000, 16
 
 
 class SequenceTagger(BaseEstimator):
@@ -48,8 +48,8 @@ class SequenceTagger(BaseEstimator):
     ----------
     estimator : classifier, default=None
         Any scikit-learn classifier with ``predict_proba``, which sees each frame with its
-        context; by default, a logistic regression. Or an :class:`HMMClassifier` or a
-        :class:`PHMMClassifier`, which gives each label several states.
+        context; by default, a logistic regression averaged with small boosted trees. Or an
+        :class:`HMMClassifier` or a :class:`PHMMClassifier`, which gives each label several states.
     context : int or "auto", default="auto"
         How many frames to each side the classifier's windows reach. ``"auto"`` chooses among 0,
         8, 32 and 128. Our own classifiers take none: they look back by their ``lag``.
@@ -192,9 +192,12 @@ class SequenceTagger(BaseEstimator):
         return [context._replace(radius=radius) for radius in wanted]
 
     def _row_classifier(self) -> Estimator:
-        # The penalty was chosen by cross-validation on the benchmark's training recordings.
-        default = LogisticRegression(C=0.01, tol=1e-3, max_iter=1000)
-        return default if self.estimator is None else self.estimator
+        if self.estimator is not None:
+            return self.estimator
+        # Trees are slow to grow for many labels, and make poor use of symbols' indicators.
+        has_symbols = any(column.kind == "symbol" for column in fitted_columns(self) or ())
+        suits_trees = not has_symbols and len(self.classes_) <= _MOST_CLASSES_BOOSTED
+        return BlendedClassifier() if suits_trees else logistic_regression()
 
     def _trainer(self, context: Context | None, max_frames: int | None) -> Trainer:
         if context is None:

@@ -76,7 +76,10 @@ class HeldOut(NamedTuple):
             kept = kept[scattered(len(kept), n_wanted / len(known))]
         own_labels = np.concatenate([labels[firsts[part] : firsts[part + 1]] for part in kept])
         views = sequences.cut(owners[kept], starts[kept], stops[kept])
-        return cls(views, own_labels, np.arange(len(kept)) % _N_FOLDS)
+        # Whole recordings are held out if there are enough, as new data will be other recordings.
+        recordings = np.unique(owners[kept], return_inverse=True)[1]
+        groups = recordings if recordings.max() + 1 >= _N_FOLDS else np.arange(len(kept))
+        return cls(views, own_labels, groups % _N_FOLDS)
 
     def best_strength(
         self, train: Trainer, frequencies: Frequencies, frame_weight: float | None

@@ -2,15 +2,18 @@
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.linear_model import LogisticRegression
 
 from ..._engine.class_models import ClassModels
 from ..._markov.model import HiddenMarkovModel
+from ..._markov.tagging.blend import N_SPLITS, BlendedClassifier, Trees
 from ..._markov.tagging.context import Context
 from ..._markov.tagging.evidence import RowEvidence, StateEvidence
 from ..._markov.tagging.smoothing import Smoother
 from ..._markov.tagging.tagger import SequenceTagger
 from ..._utils.schema import (
     Schema,
+    are_within,
     booleans,
     floats,
     instance,
@@ -30,6 +33,7 @@ Schema(
         **INPUT,
         **TRAINING,
         "models": record(ClassModels).at("_models"),
+        "n_init": integer.at("n_init_"),
         "bics": list_of(number).at("bics_"),
     },
     role="estimator",
@@ -65,6 +69,32 @@ Schema(
         "the radius is in range": lambda context: 0 <= context.radius <= 2**20,
         "each feature is real or symbolic": _has_each_feature_once,
         "each symbol has its own rank": lambda context: all(map(_are_ranks, context.ranks)),
+    },
+)
+_NODES = ("n_rounds", "n_outputs")
+Schema(
+    "complete-trees",
+    Trees,
+    {
+        "features": integers(*_NODES, N_SPLITS),
+        "thresholds": floats(*_NODES, N_SPLITS),
+        "leaves": floats(*_NODES, N_SPLITS + 1),
+    },
+)
+Schema(
+    "BlendedClassifier",
+    BlendedClassifier,
+    {"linear": instance(LogisticRegression).at("linear_"), "trees": record(Trees).at("trees_")},
+    role="estimator",
+    rebuilt={
+        "classes_": lambda blend: blend.linear_.classes_,
+        "n_features_in_": lambda blend: blend.linear_.n_features_in_,
+    },
+    checks={
+        # The regression refuses rows of any other width before the trees see them.
+        "every split's feature is in range": lambda blend: are_within(
+            blend.trees_.features, 0, blend.linear_.coef_.shape[1]
+        )
     },
 )
 _EVIDENCE = {"classifier": instance(BaseEstimator), "owners": integers("n_states")}
