@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 from sklearn.impute import SimpleImputer
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
 import sk_hidden
@@ -113,6 +114,15 @@ def test_how_often_a_constant_column_is_missing_says_nothing_of_its_variance():
     model = HMMClassifier(1, n_mix=1, tol=0, max_iter=10).fit(train, [0, 1])
     first, second = model.class_scores(train[:1])[0]
     assert first == pytest.approx(second, abs=1)
+
+
+def test_sparse_records_get_honest_probabilities_under_random_labels():
+    rng = np.random.default_rng(0)
+    records, labels = rng.standard_t(3, size=(400, 30, 8)), rng.integers(2, size=400)
+    records[rng.random(records.shape) > [0.8, 0.8, *6 * [0.07]]] = np.nan
+    model = PHMMClassifier().fit(records[:200], labels[:200])
+    assert model.n_states_.tolist() == [2, 2]
+    assert log_loss(labels[200:], model.predict_proba(records[200:])) < 0.8
 
 
 def test_a_rarely_read_column_can_decide():

@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import Column, ColumnRequest, Columns, Kind
-from ..._data.survey import Survey, TrainingSet
+from ..._data.survey import Survey, TrainingSet, is_sparse_record
 from ..._data.validation import fitted_columns
 from ..._engine.building import GenerativeModels, Outcome, retrain
 from ..._engine.held_out import HeldOut
@@ -21,6 +21,8 @@ from ..._utils.typing import Array, Constraints, Floats, Integers
 from ..base import Candidate, Tried
 from .base import GaussianClassifier
 from .symbol_shapes import Shape, ShapeSearch
+
+_STATES_OF_A_RECORD = 2  # early and late; more gained nothing on held-out hospital stays
 
 
 class AnyFamilyClassifier(GaussianClassifier):
@@ -52,6 +54,14 @@ class AnyFamilyClassifier(GaussianClassifier):
         return super()._auto_n_states(survey, is_chain)
 
     def _choose(self, data: TrainingSet, wanted: Integers) -> Tried[EmissionTable]:
+        is_free = _is_auto(self.n_states) and _is_auto(self.topology)
+        if is_free and "real" in self._kinds() and is_sparse_record(data):
+            # Most statistics are then expectations under the model itself, so held-out scores
+            # flatter a large one and can't be left to choose.
+            data = data._replace(survey=data.survey._replace(order=1.0))
+            structure = self._shape(data, np.arange(data.n_classes)).structure
+            topologies = make_topologies("linear", structure["n_states"], _STATES_OF_A_RECORD, data)
+            return self._try(Candidate(data, topologies, structure), wanted)
         has_mask = not isinstance(self.topology, str)
         if self._kinds() != {"symbol"} or has_mask or not _is_auto(self.n_states):
             return super()._choose(data, wanted)

@@ -1,6 +1,6 @@
 """What is learned from all the training data before any model, whatever its structure."""
 
-from .noise import ColumnNoise, is_unevenly_observed, redundant_columns
+from .noise import ColumnNoise, is_sparse_record, is_unevenly_observed, redundant_columns
 from .ranges import thinned
 from .training_set import Survey, TrainingSet
 
@@ -8,6 +8,7 @@ __all__ = [
     "ColumnNoise",
     "Survey",
     "TrainingSet",
+    "is_sparse_record",
     "is_unevenly_observed",
     "redundant_columns",
     "thinned",

@@ -22,6 +22,7 @@ _MOVING, _STATIC = 0.9, 0.98
 _COARSE, _BINARY = 0.1, 1 / 3  # the rounding noise of three even levels, and of two
 _RARE = 0.02  # a share of the frames that is too small for a Gaussian to settle on
 _UNEVEN = 3.0  # far more than gaps at random, or a few dead sensors, would give
+_REGULAR = 0.95  # a sensor that is read at every frame loses fewer readings than this leaves
 _REDUNDANT = 1e-5  # the unexplained share of the variance: a copy that was rounded stays under it
 _FRAMES_PER_COLUMN = 4  # with fewer, chance alone would let other columns explain one
 
@@ -52,13 +53,25 @@ class ColumnNoise(NamedTuple):
         return cls(rounding, levels.static_offsets(rounding))
 
 
-def is_unevenly_observed(data: TrainingSet) -> bool:
-    """Whether a few columns are read far more often than most, as in clinical records."""
+def _observed_shares(data: TrainingSet) -> Floats:
+    """Return the share of the frames in which each column was observed, for those that were."""
     sequences, weights = data.sequences[data.sample], data.weights[data.sample]
     if not any(has_gaps(piece.pack().buffer) for _, piece in pieces_of(sequences)):
-        return False
-    counts = observed_sums(*thinned(sequences, weights, data.survey.scaling, _MOST_FRAMES_KEPT))[0]
-    return bool(counts.any() and counts.max() > _UNEVEN * np.median(counts[counts > 0]))
+        return np.ones(1)
+    frames, weights = thinned(sequences, weights, data.survey.scaling, _MOST_FRAMES_KEPT)
+    shares = observed_sums(frames, weights)[0] / weights.sum()
+    return shares[shares > 0] if shares.any() else np.ones(1)
+
+
+def is_unevenly_observed(data: TrainingSet) -> bool:
+    """Whether a few columns are read far more often than most."""
+    shares = _observed_shares(data)
+    return bool(shares.max() > _UNEVEN * np.median(shares))
+
+
+def is_sparse_record(data: TrainingSet) -> bool:
+    """Whether, as in clinical records, not even those few are sampled like a signal."""
+    return is_unevenly_observed(data) and bool(_observed_shares(data).max() < _REGULAR)
 
 
 @kernel

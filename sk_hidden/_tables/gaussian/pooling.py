@@ -77,9 +77,8 @@ def _deviations(data: TrainingSet, lag: int, n_blocks: int, size: int) -> tuple[
     is_seen = trust = ~np.isnan(values)
     if lag:  # means of different frames would blur the likeness of a value and its past
         trust = is_seen * (np.roll(is_seen, size // 2, axis=1) + 1e-6)
-    for row, own in zip(
-        *(a.reshape(-1, len(times)) for a in (values, trust * weights)), strict=True
-    ):
+    rows = values.reshape(-1, len(times))
+    for row, own in zip(rows, (trust * weights).reshape(rows.shape), strict=True):
         sums = np.bincount(segments, np.where(own > 0, own * row, 0.0))
         row -= (sums / np.maximum(np.bincount(segments, own), 1e-100))[segments]
     return values, weights
@@ -130,8 +129,9 @@ def _pairwise_covariance(deviations: Floats, weights: Floats) -> Floats:
     squares = (weighted * values) @ seen.mT + _RIDGE
     correlations = weighted @ values.mT / np.sqrt(squares * squares.mT)
     correlations *= np.minimum(counts / _PAIRS_TO_TRUST, 1.0)
+    correlations = np.maximum(correlations, 2 * identity - 1)  # ones on the diagonal
     # Correlations from different frames can disagree. A negative variance shows by how much.
-    variances, axes = np.linalg.eigh(np.maximum(correlations, 2 * identity - 1))
+    variances, axes = np.linalg.eigh(correlations)
     least = np.maximum(-variances[:, :1], _RIDGE)
     correlations = axes * np.maximum(variances, least)[:, None] @ axes.mT
     spreads = np.sqrt(squares.diagonal(0, 1, 2) / np.maximum(counts.diagonal(0, 1, 2), 1.0))
