@@ -149,11 +149,6 @@ def from_dataframe(
         )
         _refuse_change(keys[label], opens, keys[ids], advice)
     if clock is not None and on_gap != "ignore":
-        if isinstance(max_interval, timedelta) and clock.ticks_per_second is None:
-            raise ValueError(
-                f"Column {time!r} holds plain numbers, whose unit is unknown. Give max_interval "
-                "as a number in that unit."
-            )
         gaps, intervals = find_gaps(clock, opens, max_interval)
         if on_gap == "cut":
             cuts |= gaps

@@ -54,6 +54,7 @@ def order_by_time(recording: Integers, ticks: Array) -> RowOrder:
     steps = np.diff(ticks[rows]) * is_inside
     if (steps >= 0).all():
         return RowOrder(rows)
+    # Count each recording's steps either way, to tell one written newest first from a shuffle.
     sizes = np.bincount(owner)
     n_forward, n_back = (np.bincount(owner[1:], way, len(sizes)) for way in (steps > 0, steps < 0))
     is_long = sizes >= 2 * _MIN_RUN
@@ -74,6 +75,7 @@ def order_by_time(recording: Integers, ticks: Array) -> RowOrder:
 
 
 def _find_restart(times: Array, is_inside: Booleans) -> int | None:
+    """Find where a run of rising times begins that sorting would interleave with the one before."""
     steps = np.diff(times)
     edges = np.flatnonzero(np.r_[True, ~is_inside | (steps < 0), True])
     is_long = np.diff(edges) >= _MIN_RUN
@@ -85,6 +87,7 @@ def _find_restart(times: Array, is_inside: Booleans) -> int | None:
     for run in suspects:
         start, middle, stop = edges[run : run + 3]
         before, after = np.unique(times[start:middle]), np.unique(times[middle:stop])
+        # Merge the two where they overlap, and count how often one gives way to the other.
         low, high = max(before[0], after[0]), min(before[-1], after[-1])
         before, after = (part[(low <= part) & (part <= high)] for part in (before, after))
         is_after = np.r_[before, after].argsort(kind="stable") >= len(before)

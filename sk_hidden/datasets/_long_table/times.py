@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable
 from datetime import timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -32,6 +33,7 @@ _MONTH_BY_NAME = rf"(?i)(?=.*{_MONTH})(?=.*(?<![-+.:\d])\d{{4}}\b|.*{_MONTH}\w*-
 class Clock(NamedTuple):
     """A column of times, as numbers."""
 
+    name: Hashable
     ticks: Array  # (n_rows,): integers unless the column had fractions, so that order is exact
     ticks_per_second: float | None  # None for plain numbers, whose unit is unknown
 
@@ -48,12 +50,14 @@ def read_clock(column: Series) -> Clock:
         elapsed = column - column.min()
         unit = elapsed.dt.unit
         ticks = elapsed.to_numpy(dtype=f"m8[{unit}]").astype(np.int64)
-        return Clock(ticks, float(np.timedelta64(1, "s") / np.timedelta64(1, unit)))
+        return Clock(column.name, ticks, float(np.timedelta64(1, "s") / np.timedelta64(1, unit)))
     if column.dtype.kind != "f":
-        return Clock(column.to_numpy(dtype=np.int64), None)
+        return Clock(column.name, column.to_numpy(dtype=np.int64), None)
     if np.isinf(column).any():
         raise ValueError(f"Column {column.name!r} holds infinity, which is not a time.")
-    return Clock(column.to_numpy(dtype=getattr(column.dtype, "numpy_dtype", None)), None)
+    return Clock(
+        column.name, column.to_numpy(dtype=getattr(column.dtype, "numpy_dtype", None)), None
+    )
 
 
 def _parse(text: Series) -> Series:
@@ -122,16 +126,20 @@ def find_gaps(
     clock: Clock, opens: Booleans, max_interval: float | timedelta | None
 ) -> tuple[Booleans, Floats]:
     """Mark each row that follows a gap in its recording, and give every row's interval."""
+    if isinstance(max_interval, timedelta):
+        if clock.ticks_per_second is None:
+            raise ValueError(
+                f"Column {clock.name!r} holds plain numbers, whose unit is unknown. Give "
+                "max_interval as a number in that unit."
+            )
+        max_interval = max_interval.total_seconds()
     ticks = clock.ticks.astype(float) if clock.ticks.dtype.kind == "f" else clock.ticks
     intervals = np.diff(ticks, prepend=ticks[0]) / (clock.ticks_per_second or 1.0)
     if max_interval is None:
         steps = require("pandas", "pandas").Series(intervals).where((intervals > 0) & ~opens)
         limit = _GAP * steps.groupby(opens.cumsum()).transform("median").to_numpy()
     else:
-        limit = (
-            max_interval.total_seconds() if isinstance(max_interval, timedelta) else max_interval
-        )
         # 0.8 - 0.7 is no more than 0.1, nor is it when both are counted from 1970.
         rounding = np.spacing(abs(clock.ticks).max()) if clock.ticks.dtype.kind == "f" else 0.0
-        limit = limit * (1 + 1e-9) + float(rounding)
+        limit = max_interval * (1 + 1e-9) + float(rounding)
     return (intervals > limit) & ~opens, intervals
