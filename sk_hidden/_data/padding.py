@@ -34,6 +34,7 @@ class Runs(NamedTuple):
         firsts = places.searchsorted(offsets)
         total = np.diff(firsts)
         owners = np.arange(len(lengths)).repeat(total)
+        # A frame leads if none of another kind comes before it, and trails if all of them do.
         n_others_before = places - offsets[owners] - (np.arange(len(places)) - firsts[owners])
         n_others = (lengths - total)[owners]
         leading, trailing = (

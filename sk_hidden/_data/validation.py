@@ -11,9 +11,10 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
-from .._utils.typing import Array, Integers, SequencesLike
+from .._utils.typing import Integers, SequencesLike
 from .columns import ColumnRequest, Columns
 from .encoding import choose_columns, encode_layout
+from .finite import check_pasts, refuse_invalid, trim_blanks
 from .labels import TAGGER_ADVICE
 from .layouts import Layout, Rows, as_frames, find_layout
 from .names import Names, check_names
@@ -173,7 +174,7 @@ def _read_table(
     invalid = np.isinf(table) if allow_nan else ~np.isfinite(table)
     if invalid.any():
         index = int(invalid.any(axis=1).argmax())
-        _refuse_invalid(table[index, None], index, layout.names, allow_nan)
+        refuse_invalid(table[index, None], index, layout.names, allow_nan)
     return replace(Sequences.from_arrays(table[:, None, :]), is_table=True)
 
 
@@ -229,12 +230,11 @@ def _trim_padding(
     scan = Scan.of(sequences, find_zeros=find_zeros, allow_nan=allow_nan)
     n_leading: Integers = np.zeros(len(sequences), dtype=np.intp)
     if len(scan.blank) or len(scan.refused):
-        sequences = _trim_blanks(sequences, scan, names, allow_nan)
+        sequences = trim_blanks(sequences, scan, names, allow_nan)
         if len(scan.zero):  # their places have moved
             scan = Scan.of(sequences, find_zeros=True, allow_nan=True)
-    # The frames before a view are read too, so they must be as sound as its own.
     if sequences.starts.any():
-        _check_pasts(sequences, names, allow_nan)
+        check_pasts(sequences, names, allow_nan)
     if reset or len(scan.zero):
         zeros = Runs.at(scan.zero, sequences.lengths)
         # Zeros that follow real frames of the same recording are not its start.
@@ -247,51 +247,6 @@ def _trim_padding(
             n_leading, n_trailing = zeros.at_least(estimator._zero_padding)
             sequences = without_ends(sequences, n_leading, n_trailing)
     return sequences, n_leading
-
-
-def _trim_blanks(
-    sequences: Sequences, scan: Scan, names: Names | None, allow_nan: bool
-) -> Sequences:
-    """Drop trailing all-NaN frames, and refuse any other value that isn't allowed."""
-    lengths = sequences.lengths
-    blanks = Runs.at(scan.blank, lengths)
-    # Where gaps are allowed, so is a sequence that is one long gap. It has no padding.
-    if not allow_nan and (is_empty := blanks.total == lengths).any():
-        raise ValueError(f"Sequence {is_empty.argmax()} is empty: it holds only NaN.")
-    is_refused = Runs.at(scan.refused, lengths).total > 0
-    if not allow_nan:
-        is_refused |= blanks.total > blanks.trailing
-    sequences = replace(sequences, stops=sequences.stops - blanks.trailing)
-    if is_refused.any():
-        index = int(is_refused.argmax())
-        _refuse_invalid(sequences[index], index, names, allow_nan)
-    return sequences
-
-
-def _check_pasts(sequences: Sequences, names: Names | None, allow_nan: bool) -> None:
-    checked: dict[int, int] = {}
-    for index, (source, start) in enumerate(zip(sequences.sources, sequences.starts, strict=True)):
-        done = checked.get(id(source), 0)
-        if start > done:
-            _refuse_invalid(source[done:start], index, names, allow_nan, first_frame=done - start)
-            checked[id(source)] = start
-
-
-def _refuse_invalid(
-    frames: Array, index: int, names: Names | None, allow_nan: bool, first_frame: int = 0
-) -> None:
-    invalid = np.isinf(frames) if allow_nan else ~np.isfinite(frames)
-    if not invalid.any():
-        return
-    frame, feature = np.argwhere(invalid)[0].tolist()
-    where = f"at frame {first_frame + frame}, feature {names[feature] if names else feature!r}"
-    if np.isnan(frames[frame, feature]):
-        raise ValueError(
-            f"Sequence {index} contains NaN {where}, and this model cannot leave it out. "
-            "PHMMClassifier can. Or begin a pipeline with sk_hidden.preprocessing.Interpolate(), "
-            "and then FrameWise(SimpleImputer()) if a sequence may lack a feature altogether."
-        )
-    raise ValueError(f"Sequence {index} contains infinity {where}.")
 
 
 def _warn_if_ambiguous(sequences: Sequences) -> None:
