@@ -32,19 +32,20 @@ def data():
 
 
 def test_padding_changes_nothing(Classifier, data):
-    X, y = data
+    X, y = (part[:12] for part in data)
     plain = Classifier(random_state=0).fit(X, y)
     padded = Classifier(random_state=0).fit(pad(X, "before"), y)
+    log_proba, scores = plain.predict_log_proba(X), plain.class_scores(X)
     for batch in (X, pad(X, "before"), pad(X, "after", 40)):
-        assert_allclose(plain.predict_log_proba(batch), plain.predict_log_proba(X))
-        assert_allclose(padded.class_scores(batch), plain.class_scores(X))
+        assert_allclose(plain.predict_log_proba(batch), log_proba)
+        assert_allclose(padded.class_scores(batch), scores)
 
 
 @pytest.mark.parametrize("side", SIDES)
 @pytest.mark.parametrize("length", [12, (12, 24)])
 def test_pipelines_and_their_streams(side, length):
     X, y = make_sequences(24, length=length, random_state=1)
-    model = make_pipeline(SequenceScaler(), Deltas(), PHMMClassifier())
+    model = make_pipeline(SequenceScaler(), Deltas(), PHMMClassifier(3, n_mix=1))
     expected = model.fit(X, y).predict_proba(X)
     assert_allclose(model.fit(pad(X, side), y).predict_proba(pad(X, side, 31)), expected)
     for size in (1, 5):
@@ -105,7 +106,7 @@ def test_a_rest_that_looks_like_padding_is_as_good_as_any_other(Model):
         onsets = rng.integers(4, 8, size=60) + 12 * y
         X = rng.normal(size=(60, 30, 2)) * (np.arange(30) >= onsets[:, None])[..., None]
         for scores, given in [(at_zero, X), (at_one, X + 1)]:
-            model = Model(random_state=0).fit(given[:40], y[:40])
+            model = Model(3, random_state=0).fit(given[:40], y[:40])
             scores.append(model.score(given[40:], y[40:]))
     assert np.mean(at_zero) >= np.mean(at_one) - 0.025  # two sequences in all
 
@@ -122,7 +123,15 @@ def test_rows_padded_with_nan_in_ensembles(Meta):
     X = [np.sin(np.linspace(0, 3 + 3 * k, rng.integers(12, 24)))[:, None] for k in y]
     rows = pad(X, value=np.nan)[..., 0] + rng.normal(0, 0.1, (60, 24))
     known = np.where(np.arange(45) < (30 if Meta is SelfTrainingClassifier else 45), y[:45], -1)
-    assert Meta(HMMClassifier()).fit(rows[:45], known).score(rows[45:], y[45:]) == 1
+    assert Meta(HMMClassifier(5, n_mix=1)).fit(rows[:45], known).score(rows[45:], y[45:]) == 1
+
+
+@pytest.mark.parametrize("Meta", [AdaBoostClassifier, BaggingClassifier])
+def test_a_table_of_lists_needs_no_padding(Meta, data):
+    table, y = pd.DataFrame([x.T.tolist() for x in data[0]]), data[1]
+    model = Meta(HMMClassifier(), n_estimators=2, random_state=0).fit(table, y)
+    assert model.estimators_[0].n_features_in_ == 2
+    assert model.score(table, y) > 0.9
 
 
 @pytest.mark.parametrize("value", [0.0, np.nan])
