@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils.ragged import offsets_of
-from .._utils.typing import Array, Floats, Integers
+from .._utils.typing import Array, Floats, Integers, SequencesLike
 from .columns import Columns
+from .names import column_names
 
 
 class Chunk(NamedTuple):
@@ -198,7 +199,7 @@ def split_sequences(X: ArrayLike, lengths: ArrayLike) -> list[Array]:
     Returns
     -------
     list
-        Views of ``X``, one a sequence. A DataFrame gives DataFrames.
+        Views of ``X``, one a sequence. A pandas, polars or Arrow table gives tables.
 
     Examples
     --------
@@ -207,8 +208,15 @@ def split_sequences(X: ArrayLike, lengths: ArrayLike) -> list[Array]:
     >>> [x.shape for x in split_sequences(np.zeros((5, 2)), [3, 2])]
     [(3, 2), (2, 2)]
     """
-    frames: Any = X if hasattr(X, "iloc") else np.asarray(X)
-    counts = np.asarray(lengths)
+    try:
+        is_table = hasattr(X, "iloc") or column_names(X) is not None
+        frames: SequencesLike = X if is_table else np.atleast_1d(X)
+        counts = np.asarray(lengths)
+    except ValueError as error:
+        raise ValueError(
+            "X must be one array of stacked frames, and lengths a flat list. Sequences that are "
+            "in a list already need no splitting."
+        ) from error
     if (
         counts.ndim != 1
         or counts.dtype.kind not in "iuf"
@@ -218,5 +226,5 @@ def split_sequences(X: ArrayLike, lengths: ArrayLike) -> list[Array]:
     edges = [0, *counts.astype(np.intp).cumsum().tolist()]
     if edges[-1] != len(frames):
         raise ValueError(f"lengths add up to {edges[-1]}, but X has {len(frames)} frames.")
-    rows = getattr(frames, "iloc", frames)
+    rows = frames.iloc if hasattr(frames, "iloc") else frames
     return [rows[start:stop] for start, stop in pairwise(edges)]

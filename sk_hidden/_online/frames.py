@@ -115,7 +115,12 @@ class FrameStream:
             )
         elif names is not None:
             chunk = as_frames(chunk, 0) if len(chunk) else np.empty((0, len(names)))
-        frames = np.ma.filled(np.asanyarray(chunk, dtype=float), np.nan)
+        try:
+            frames = np.ma.filled(np.asanyarray(chunk, dtype=float), np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"The chunk must be a frame of numbers, or several of one width, not {chunk!r:.60}."
+            ) from error
         if frames.ndim < 2 and (
             first.n_features_in_ == 1 or frames.size in (0, first.n_features_in_)
         ):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._data.layouts import values_of
 from .._data.names import column_names
 from .._utils.extras import require
 from .._utils.typing import Floats, SequencesLike
@@ -50,7 +51,7 @@ def _resample(samples: Floats, own_rate: float, rate: float) -> Floats:
 def list_recordings(X: SequencesLike) -> list[Recording]:
     """Return the files or waveforms in ``X``."""
     if column_names(X) is not None or hasattr(X, "to_pylist"):
-        X = np.asarray(X)
+        X = values_of(X)
     if _is_file(X) or not np.iterable(X):
         raise ValueError("X must be a list of sound files or waveforms. Wrap a single one: [X].")
     items = list(X)

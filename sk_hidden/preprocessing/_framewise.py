@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.base import clone
 
+from .._data.labels import is_nested
 from .._data.sequences import Sequences
 from .._utils.extras import require
 from .._utils.sklearn import HasMethods
@@ -129,10 +130,12 @@ def _labels_by_frame(y: Label, sequences: Sequences) -> Array | None:
     """Give each frame its sequence's label, or its own. Transcripts give none."""
     if y is None:
         return None
+    if not np.iterable(y):
+        raise ValueError(f"y must be a list of labels, not {type(y).__name__}.")
     entries = list(np.asarray(y) if hasattr(y, "__array__") else y)
     if len(entries) != len(sequences):
         raise ValueError(f"y has {len(entries)} labels for {len(sequences)} sequences.")
-    if np.ndim(entries[0]) == 0:
+    if not is_nested(entries[0]):
         return np.repeat(entries, sequences.lengths)
     is_by_frame = [len(entry) for entry in entries] == sequences.lengths.tolist()
     return np.concatenate(entries) if is_by_frame else None

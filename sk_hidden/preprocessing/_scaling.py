@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._data.labels import is_missing
+from .._data.labels import is_missing, is_nested
 from .._data.sequences import Sequences
 from .._utils.jit import kernel
 from .._utils.ragged import by_class
@@ -125,6 +125,8 @@ def normalize_by_group(
             f"groups must have one entry for each of the {len(sequences)} sequences, but its "
             f"shape is {groups.shape}."
         )
+    if any(map(is_nested, groups)):
+        raise ValueError("groups must hold single values, not lists.")
     if any(map(is_missing, groups)):
         raise ValueError("groups has a missing entry.")
     codes = np.unique(groups.astype(str), return_inverse=True)[1]

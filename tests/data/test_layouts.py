@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline, make_union
 
-from sk_hidden import HMMClassifier
+from sk_hidden import HMMClassifier, split_sequences, stream
 from sk_hidden.datasets import make_sequences
 from sk_hidden.preprocessing import Deltas, SequenceScaler, TrimSilence
 
@@ -111,6 +111,21 @@ TIMED = {"a": [0.5, 0.2], "t": np.arange(2).astype("datetime64[ms]")}
 def test_wrong_sequences_are_explained(wrong, message):
     with pytest.raises(ValueError, match=message):
         HMMClassifier().fit(wrong, y)
+
+
+@pytest.mark.parametrize("Table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_stacked_table_keeps_its_names(Table):
+    stacked = Table(dict(zip("ab", np.vstack(X).T, strict=True)))
+    tables = split_sequences(stacked, list(map(len, X)))
+    assert_array_equal(np.asarray(tables[3]), X[3])
+    assert Deltas().fit(tables).feature_names_in_.tolist() == ["a", "b"]
+
+
+def test_a_list_of_sequences_in_the_wrong_place():
+    with pytest.raises(ValueError, match="need no splitting"):
+        split_sequences(X, list(map(len, X)))
+    with pytest.raises(ValueError, match="a frame of numbers"):
+        stream(HMMClassifier().fit(X, y)).update(X)
 
 
 def test_a_union_joins_features():
