@@ -17,7 +17,7 @@ from .hidden import HiddenLayer
 from .ridge import Solution
 from .shuffling import Shuffled
 from .views import View
-from .weighting import Weighting
+from .weighting import Weighting, cross_fitted_scores
 
 _MOST_SOLVED_EXACTLY = 4096  # sequences; the table of their inner products takes 130 MB
 _BLOCK = 2048  # sequences at a time, when there are more
@@ -93,7 +93,7 @@ def fit_output_layer(
         units = _activate(hidden, data.sequences[rows], n_jobs)
         targets = (data.labels[rows, None] == np.arange(n_classes)) - data.shares
         if block == 0:
-            standardizer, weighting = _weigh_views(units, hidden.views, targets, data.weights[rows])
+            standardizer, weighting, fair = _weigh_views(units, hidden.views, targets, data.weights[rows])
         standardizer.apply(units)
         before = units @ coefficients.astype(np.float32) + intercepts
         gram = units @ units.T
@@ -104,7 +104,9 @@ def fit_output_layer(
         del units
     energy = _ALLOWANCE * float(gram.diagonal().max())
     layer = OutputLayer(standardizer, coefficients, intercepts, weighting.weights, energy)
-    return Fitted(layer, rows, before + step * (targets - before - fit.errors))
+    if fair is None or n_blocks > 1:
+        fair = before + step * (targets - before - fit.errors)
+    return Fitted(layer, rows, fair)
 
 
 def _activate(hidden: HiddenLayer, sequences: Sequences, n_jobs: int | None) -> Singles:
@@ -119,7 +121,8 @@ def _activate(hidden: HiddenLayer, sequences: Sequences, n_jobs: int | None) -> 
 
 def _weigh_views(
     units: Singles, views: list[View], targets: Floats, worth: Floats
-) -> tuple[Standardizer, Weighting]:
+) -> tuple[Standardizer, Weighting, Floats | None]:
+    """Return the scaling with the views' weights in it and, if all rows set them, fair scores."""
     standardizer, some = Standardizer.fit(units, views), slice(_MOST_WEIGHING)
     inputs = standardizer.apply(units[some].copy())
     grams = np.empty((len(views), len(inputs), len(inputs)), np.float32)
@@ -127,7 +130,8 @@ def _weigh_views(
         np.matmul(inputs[:, own], inputs[:, own].T, out=gram)
     weighting = Weighting.fit(views, grams, targets[some], worth[some])
     gains = np.sqrt(weighting.weights, dtype=np.float32).repeat([view.width for view in views])
-    return standardizer._replace(gains=standardizer.gains * gains), weighting
+    fair = cross_fitted_scores(views, grams, targets, worth) if len(inputs) == len(units) else None
+    return standardizer._replace(gains=standardizer.gains * gains), weighting, fair
 
 
 def _slices(views: list[View]) -> list[slice]:

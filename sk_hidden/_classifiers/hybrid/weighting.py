@@ -53,6 +53,21 @@ class Weighting(NamedTuple):
         )
 
 
+def cross_fitted_scores(views: list[View], grams: Singles, targets: Floats, worth: Floats) -> Floats:
+    """Return each row's leave-one-out scores, under a weighting that didn't see it either.
+
+    Among few rows, some weighting always makes the errors look small, even for random labels.
+    """
+    scores = np.zeros_like(targets)
+    first, second = slice(len(targets) // 2), slice(len(targets) // 2, None)
+    for seen, unseen in ((first, second), (second, first)) if len(targets) > 1 else ():
+        own = np.ascontiguousarray(grams[:, seen, seen])
+        weights, penalty = Weighting.fit(views, own, targets[seen], worth[seen])
+        gram = np.tensordot(weights.astype(np.float32), grams, 1)
+        scores[unseen] = (targets - Solution.of(gram, penalty / worth, targets).errors)[unseen]
+    return scores
+
+
 def _spreads(views: list[View]) -> Floats:
     """Return the matrix that turns independent standard normals into the views' log weights."""
     shared = [
