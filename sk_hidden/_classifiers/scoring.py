@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Generic
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data.labels import check_labels
@@ -12,6 +13,7 @@ from .._data.survey import Survey
 from .._engine.class_models import ClassModels
 from .._engine.model import TableT
 from .._engine.structure import topology_name
+from .._tables.protocol import Table
 from .._utils.typing import Floats, Integers, SequencesLike
 from .calibration import Calibration
 from .lengths import LengthModel
@@ -118,3 +120,16 @@ class ScoringClassifier(ProbabilisticClassifier, Generic[TableT]):
         elif len(labels := self._places(check_labels(y))) != len(sequences):
             raise ValueError(f"y has {len(labels)} labels for {len(sequences)} sequences.")
         return self._models.align(sequences, labels, self.n_jobs)
+
+
+def evidence_and_trust(
+    classifier: ScoringClassifier[Table], sequences: Sequences
+) -> tuple[Floats, Floats]:
+    """Return checked sequences' evidence, and from 0 to 1, how like the training data each is."""
+    scores, lengths = (
+        classifier._models.scores(sequences, classifier.n_jobs).comparable,
+        sequences.lengths,
+    )
+    familiar = classifier._calibration.familiar
+    trust = familiar.trust(scores.max(axis=1) / lengths) if familiar else np.ones(len(lengths))
+    return classifier._weigh(scores, lengths), trust

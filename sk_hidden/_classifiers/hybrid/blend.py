@@ -62,6 +62,7 @@ class Blend(NamedTuple):
         bounds = Bounds(lowest, np.inf)
         return blend(minimize(loss, np.zeros(len(usual)), jac=True, bounds=bounds, tol=1e-12).x)
 
-    def apply(self, sources: Floats) -> Floats:
+    def apply(self, sources: Floats, trust: Floats | float = 1.0) -> Floats:
+        """Return log evidence, in which the output layer's part is multiplied by ``trust``."""
         scores, evidence = sources
-        return self.scales * scores + self.offsets + self.phmm_weight * evidence
+        return trust * (self.scales * scores + self.offsets) + self.phmm_weight * evidence

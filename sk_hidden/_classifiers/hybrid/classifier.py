@@ -24,11 +24,13 @@ from ..base import fit_and_hold_out
 from ..docstrings import with_shared_docs
 from ..gaussian.phmm import PHMMClassifier
 from ..probabilistic import Labelled, ProbabilisticClassifier
+from ..scoring import evidence_and_trust
 from .blend import Blend
 from .hidden import HiddenLayer
 from .output import OutputLayer, fit_output_layer
 from .shuffling import Shuffled
 
+_LEAST_TRUST = 0.15
 _PHMM_PARAMETERS = (
     "n_states",
     "emissions",
@@ -170,7 +172,11 @@ class HybridClassifier(ProbabilisticClassifier):
         chunks = [sequences[chunk] for chunk in self._hidden.chunks(sequences)]
         score = partial(_score_chunk, self._hidden, self._output)
         scores = np.concatenate(list(map_batches(score, chunks, history=0, n_jobs=self.n_jobs)))
-        return self._blend.apply(np.array([scores, self._phmm().predict_log_proba(sequences)]))
+        evidence, trust = evidence_and_trust(self._phmm(), sequences)
+        # The PHMM is quick to see that a sequence is strange, but the filters may yet be right.
+        return self._blend.apply(
+            np.array([scores, evidence]), np.maximum(trust, _LEAST_TRUST)[:, None]
+        )
 
     def _phmm(self) -> PHMMClassifier:
         """Return the PHMM, which follows ``n_jobs`` if that changes after ``fit``."""

@@ -93,7 +93,9 @@ def fit_output_layer(
         units = _activate(hidden, data.sequences[rows], n_jobs)
         targets = (data.labels[rows, None] == np.arange(n_classes)) - data.shares
         if block == 0:
-            standardizer, weighting, fair = _weigh_views(units, hidden.views, targets, data.weights[rows])
+            standardizer, weighting, crossed = _weigh_views(
+                units, hidden.views, targets, data.weights[rows]
+            )
         standardizer.apply(units)
         before = units @ coefficients.astype(np.float32) + intercepts
         gram = units @ units.T
@@ -104,9 +106,9 @@ def fit_output_layer(
         del units
     energy = _ALLOWANCE * float(gram.diagonal().max())
     layer = OutputLayer(standardizer, coefficients, intercepts, weighting.weights, energy)
-    if fair is None or n_blocks > 1:
-        fair = before + step * (targets - before - fit.errors)
-    return Fitted(layer, rows, fair)
+    if crossed is not None and n_blocks == 1:
+        return Fitted(layer, rows, crossed)
+    return Fitted(layer, rows, before + step * (targets - before - fit.errors))
 
 
 def _activate(hidden: HiddenLayer, sequences: Sequences, n_jobs: int | None) -> Singles:

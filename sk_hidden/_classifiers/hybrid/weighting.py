@@ -53,7 +53,9 @@ class Weighting(NamedTuple):
         )
 
 
-def cross_fitted_scores(views: list[View], grams: Singles, targets: Floats, worth: Floats) -> Floats:
+def cross_fitted_scores(
+    views: list[View], grams: Singles, targets: Floats, worth: Floats
+) -> Floats:
     """Return each row's leave-one-out scores, under a weighting that didn't see it either.
 
     Among few rows, some weighting always makes the errors look small, even for random labels.
