@@ -164,12 +164,11 @@ def test_copied_trees_predict_as_scikit_learns(n_classes):
     )
 
 
-def test_the_default_finds_a_label_that_no_line_separates():
+def test_the_default_finds_a_label_that_no_line_separates(tmp_path):
     x = np.random.default_rng(0).normal(size=3000)
-    assert (
-        SequenceTagger().fit(x[:2000], abs(x[:2000]) < 0.7).score(x[2000:], abs(x[2000:]) < 0.7)
-        > 0.95
-    )
+    y = abs(x) < 0.7
+    save(SequenceTagger().fit(x[:2000], y[:2000]), tmp_path / "tagger.skh")
+    assert load(tmp_path / "tagger.skh").score(x[2000:], y[2000:]) > 0.95
 
 
 def test_window_statistics_are_the_naive_ones():

@@ -22,6 +22,7 @@ from sklearn.preprocessing import StandardScaler
 
 import sk_hidden
 from sk_hidden import HMMClassifier, PHMMClassifier, recognition
+from sk_hidden._markov.tagging.blend import BlendedClassifier
 from sk_hidden.datasets import make_sequences
 from sk_hidden.model_selection import GeneticStructureSearchCV
 from sk_hidden.preprocessing import (
@@ -184,7 +185,7 @@ KINDS = {
     "rotated_recognizer": rotated_recognizer,
     "spotter": spotter,
     "markov": markov,
-    "tagger": partial(tagger, context=2),
+    "tagger": partial(tagger, BlendedClassifier(), context=2),
     "state_tagger": partial(tagger, HMMClassifier(**QUICK)),
 }
 

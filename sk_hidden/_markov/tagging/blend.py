@@ -1,4 +1,4 @@
-"""The tagger's default for numbers: a logistic regression, averaged with boosted trees."""
+"""The tagger's default classifiers: a logistic regression, and its mean with boosted trees."""
 
 from __future__ import annotations
 

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Mapping
 from functools import partial
 from numbers import Integral, Real
-from typing import ClassVar, Self
+from operator import itemgetter
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,7 +35,17 @@ _RADII = (0, 8, 32, 128)
 _CLEARLY_WORSE = 1.05  # a context that loses by this ratio is not followed by a wider one
 _FRAMES_PER_TRIAL = 8_000
 _FRAMES_PER_BATCH = 2**16
-_MOST_CLASSES, _MOST_CLASSES_BOOSTED = 1_000, 16
+_MOST_CLASSES, _MOST_BOOSTED = 1_000, 16
+
+
+class _Candidate(NamedTuple):
+    estimator: Estimator
+    context: Context | None  # generative states take none
+
+    def trainer(self, max_frames: int | None) -> Trainer:
+        if self.context is None:
+            return partial(StateEvidence.fit, self.estimator)
+        return partial(RowEvidence.fit, self.estimator, self.context, max_frames=max_frames)
 
 
 class SequenceTagger(BaseEstimator):
@@ -48,8 +59,9 @@ class SequenceTagger(BaseEstimator):
     ----------
     estimator : classifier, default=None
         Any scikit-learn classifier with ``predict_proba``, which sees each frame with its
-        context; by default, a logistic regression averaged with small boosted trees. Or an
-        :class:`HMMClassifier` or a :class:`PHMMClassifier`, which gives each label several states.
+        context; by default, a logistic regression, averaged with small boosted trees where they
+        help. Or an :class:`HMMClassifier` or a :class:`PHMMClassifier`, which gives each label
+        several states.
     context : int or "auto", default="auto"
         How many frames to each side the classifier's windows reach. ``"auto"`` chooses among 0,
         8, 32 and 128. Our own classifiers take none: they look back by their ``lag``.
@@ -150,37 +162,48 @@ class SequenceTagger(BaseEstimator):
             self.class_prior_ = class_priors(self.priors, self.classes_, counts)
             frequencies = Frequencies(counts / counts.sum(), self.class_prior_)
 
-            context, strength = self._choose(sequences, labels, frequencies)
-            self._evidence, states = self._trainer(context, self.max_frames)(sequences, labels)
+            candidate, strength = self._choose(sequences, labels, frequencies)
+            self._evidence, states = candidate.trainer(self.max_frames)(sequences, labels)
             smoother = frequencies.smoother(self._evidence.owners, states, sequences.lengths)
             self._smoother = with_strength(smoother, strength)
         return self
 
     def _choose(
         self, sequences: Sequences, labels: Integers, frequencies: Frequencies
-    ) -> tuple[Context | None, Strength]:
-        contexts = self._contexts(sequences)
+    ) -> tuple[_Candidate, Strength]:
+        """Widen the context while that helps; then see whether trees help the default."""
+        estimator = logistic_regression() if self.estimator is None else self.estimator
         weight = None if self.frame_weight == "auto" else float(self.frame_weight)
         held_out = HeldOut.of(sequences, labels)
         n_frames = min(self.max_frames or _FRAMES_PER_TRIAL, _FRAMES_PER_TRIAL)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # the last fit will say so once
-            results = []
-            for context in contexts:
-                train = self._trainer(context, n_frames)
-                results.append(held_out.best_strength(train, frequencies, weight))
-                if results[-1][0] > _CLEARLY_WORSE * min(results)[0]:
-                    break
-        best = int(np.argmin([loss for loss, _ in results]))
-        return contexts[best], results[best][1]
 
-    def _contexts(self, sequences: Sequences) -> list[Context | None]:
+        def trial(candidate: _Candidate) -> tuple[float, Strength, _Candidate]:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)  # the last fit will say so
+                train = candidate.trainer(n_frames)
+                return *held_out.best_strength(train, frequencies, weight), candidate
+
+        first, *wider = self._contexts(estimator, sequences)
+        best = trial(_Candidate(estimator, first))
+        for context in wider:
+            latest = trial(_Candidate(estimator, context))
+            if latest[0] > _CLEARLY_WORSE * best[0]:
+                break
+            best = min(best, latest, key=itemgetter(0))
+        # Trees are slow to grow for many labels, and make poor use of symbols' indicators.
+        has_symbols = any(column.kind == "symbol" for column in sequences.columns or ())
+        if self.estimator is None and not has_symbols and len(self.classes_) <= _MOST_BOOSTED:
+            blended = trial(best[2]._replace(estimator=BlendedClassifier()))
+            best = min(best, blended, key=itemgetter(0))
+        return best[2], best[1]
+
+    def _contexts(self, estimator: Estimator, sequences: Sequences) -> list[Context | None]:
         """Return the contexts to choose among. Generative states take none."""
-        if isinstance(self.estimator, GenerativeClassifier):
+        if isinstance(estimator, GenerativeClassifier):
             if self.context not in ("auto", 0):
                 raise ValueError("context is for scikit-learn's classifiers. Set the lag instead.")
             return [None]
-        tags = get_tags(self._row_classifier()).input_tags
+        tags = get_tags(estimator).input_tags
         if tags.three_d_array:
             raise ValueError(
                 f"{type(self.estimator).__name__} cannot score single frames. Use HMMClassifier, "
@@ -190,19 +213,6 @@ class SequenceTagger(BaseEstimator):
         context = Context.of(sequences, 0, tags.sparse)
         wanted = radii if self.context == "auto" else [int(self.context)]
         return [context._replace(radius=radius) for radius in wanted]
-
-    def _row_classifier(self) -> Estimator:
-        if self.estimator is not None:
-            return self.estimator
-        # Trees are slow to grow for many labels, and make poor use of symbols' indicators.
-        has_symbols = any(column.kind == "symbol" for column in fitted_columns(self) or ())
-        suits_trees = not has_symbols and len(self.classes_) <= _MOST_CLASSES_BOOSTED
-        return BlendedClassifier() if suits_trees else logistic_regression()
-
-    def _trainer(self, context: Context | None, max_frames: int | None) -> Trainer:
-        if context is None:
-            return partial(StateEvidence.fit, self.estimator)
-        return partial(RowEvidence.fit, self._row_classifier(), context, max_frames=max_frames)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_smoother")
