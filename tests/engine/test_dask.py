@@ -186,8 +186,12 @@ def test_segments_take_their_past_and_no_more(client, data, written):
     recordings = Sequences.from_arrays(data[0])
     segments = recordings.cut(np.arange(120), np.full(120, 100), np.full(120, 120))
     model = PHMMClassifier(**SMALL, lag=3, max_iter=1)
+    trimmed = Sequences.from_arrays(x[97:120].copy() for x in data[0])
+    fit_on_cluster(model, trimmed.cut(np.arange(120), np.full(120, 3), np.full(120, 23)), data[1])
+    least = sum(written)
+    written.clear()
     spread = fit_on_cluster(model, segments, data[1])
-    assert sum(written) < 0.3 * sum(x.nbytes for x in recordings)
+    assert sum(written) < 1.2 * least
     assert spread.loss_curve_ == model.fit(segments, data[1]).loss_curve_
 
 
