@@ -29,9 +29,5 @@ def share_among_frames(score: Callable[[Sequences], Floats], sequence: Sequences
         is_shown[:, -1] = True  # gaps at the very end would be taken for padding
         stages = Sequences.from_arrays(np.where(is_shown[..., None], frames, np.nan))
         scores = score(replace(stages, columns=sequence.columns))
-        effects.append(np.diff(scores, axis=0)[turns])
-    shares = np.mean(effects, axis=0)
-    # Even a sequence of gaps has scores. They go where the effects are, not to idle frames.
-    sizes = np.ptp(shares, axis=1, keepdims=True) + 1e-12
-    shares += scores[0] * sizes / sizes.sum()
-    return (shares / np.bincount(stretches)[:, None])[stretches]
+        effects.append(np.diff(scores, axis=0)[turns] + scores[0] / n_stretches)
+    return (np.mean(effects, axis=0) / np.bincount(stretches)[:, None])[stretches]

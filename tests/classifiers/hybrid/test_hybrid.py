@@ -69,9 +69,10 @@ def test_the_rest_comes_from_the_phmm(model, rng):
 
 
 def test_evidence_lies_on_the_shape(model, rng):
-    x = 0.5 * rng.normal(size=(120, 1))
-    x[60:90, 0] += np.linspace(0, 2.5, 30)
-    evidence = EvidenceDisplay.from_estimator(model, x, [1, 0], ax=Figure().subplots()).evidence
+    X = 0.5 * rng.normal(size=(6, 120, 1))
+    X[:, 60:90, 0] += np.linspace(0, 2.5, 30)
+    displays = [EvidenceDisplay.from_estimator(model, x, [1, 0], ax=Figure().subplots()) for x in X]
+    evidence = np.mean([display.evidence for display in displays], axis=0)
     assert evidence[54:96].sum() > 0.7 * evidence.sum() > 0
 
 
