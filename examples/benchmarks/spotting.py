@@ -37,12 +37,12 @@ def listen(spotter):
 
 
 for name, recordings in {"no recordings": None, "with background": background}.items():
-    default = Spotter(model, recordings).threshold_
-    spotter = Spotter(model, recordings, threshold=default / 4)
+    spotter = Spotter(model, recordings)
+    default = spotter.threshold_
     seconds, events = timed(lambda spotter=spotter: listen(spotter), repeats=1)
     hits, false_alarms = tally(events, truth)
     print(f"{name}: {3600 * hours / seconds:.0f}x real time; default threshold {default:.0f}")
-    for least in default * np.array([0.25, 0.5, 0.75, 1, 1.5]):
+    for least in default * np.array([1, 1.5, 2]):
         print(
             f"  score >= {least:3.0f}: {(hits >= least).sum() / len(truth):6.1%} detected, "
             f"{(false_alarms >= least).sum() / hours:5.1f} false alarms an hour"

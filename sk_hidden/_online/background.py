@@ -24,7 +24,9 @@ _N_RECORDED_STATES = 8
 # Events must not teach the background to rival them. With no weight at all, though, a rest that
 # resembles a class would never be learned.
 _WEIGHT_IN_CLASS = 0.1
-_LEAD_OF_REST = 1.0  # in nats: rest is what the running Gaussian fits better than the broad one
+# Rest is what the running Gaussian fits better than the broad one, by so many nats for each
+# feature. One that has learned a mixture of noises and other activity leads by less.
+_LEAD_OF_REST = 0.35
 _ONLY_STATE = np.zeros(1, dtype=np.intp)
 
 
@@ -71,7 +73,9 @@ class Background:
         rest = np.full(len(best), -np.inf)
         if self._running is not None:
             rest = self._running.score(chunk)[:, 0]
-        is_active = (rest < broad + _LEAD_OF_REST) & (self._running is not None)
+        is_active = (rest < broad + _LEAD_OF_REST * chunk.buffer.shape[1]) & (
+            self._running is not None
+        )
         if self._recorded is not None:
             rest = np.maximum(rest, _score_recorded(self._recorded, chunk))
         # A sound that nothing has heard before must still pass through a class's states in order.
