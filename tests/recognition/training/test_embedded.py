@@ -93,11 +93,17 @@ def test_n_best_lists_and_confidences_agree_with_predict(fitted):
     assert [own[0] for own in fitted.predict_n_best(X_TEST, 3)] == [(words, 0) for words in heard]
     confidences = fitted.predict_confidence(X_TEST)
     assert list(map(len, confidences)) == list(map(len, heard))
-    lowest = np.array([own.min() for own in confidences])
-    is_right = np.array([words == list(said) for words, said in zip(heard, Y_TEST, strict=True)])
-    assert lowest[is_right].mean() > lowest[~is_right].mean() + 0.1
     with pytest.raises(ValueError, match="n_best"):
         fitted.predict_n_best(X_TEST, 0)
+
+
+def test_wrong_sentences_have_less_confidence(fitted):
+    rng = np.random.default_rng(0)
+    noisy = [rng.normal(x, 0.1) for x in X_TEST * 4]  # so that there are many errors to count
+    lowest = np.array([own.min() for own in fitted.predict_confidence(noisy)])
+    pairs = zip(fitted.predict(noisy), Y_TEST * 4, strict=True)
+    is_right = np.array([words == list(said) for words, said in pairs])
+    assert lowest[is_right].mean() > lowest[~is_right].mean() + 0.1
 
 
 @pytest.mark.parametrize("emissions", ["categorical", "poisson"])
