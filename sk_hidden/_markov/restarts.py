@@ -19,8 +19,8 @@ from .guesses import clusterings, rearrangements, segmentations
 
 Constraint = Callable[[Model[EmissionTable]], Model[EmissionTable]]
 
-# These were chosen on 60 drawn series, for the least time at which none ended in a poorer optimum
-# than hmmlearn's best of ten.
+# These were chosen on 60 drawn series, for the least time at which none ended under hmmlearn's best
+# of ten seeds, but for one where that had a singular covariance.
 _FEWEST_STARTS, _MOST_STARTS, _FRAMES_OF_ALL_STARTS = 16, 64, 2**15
 _MOST_ROUNDS = 4
 _OFF_GUESS = -5.0  # the score of a frame in any state but the one that was guessed
