@@ -1,10 +1,10 @@
 """
-A shape too long for a state
-============================
+Which frames decided
+====================
 
 Each sequence holds one faint, slow bump at a random place, under noise. In one class the bump
-rises slowly and falls quickly, and in the other it is the reverse. Two frames at a time show
-little of that, and the hybrid's filters show it well.
+rises slowly and falls quickly, and in the other it is the reverse. The hybrid finds the bump
+without being told where it is, and can say which views and which frames it relied on.
 """
 
 import matplotlib.pyplot as plt
