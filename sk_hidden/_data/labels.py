@@ -51,7 +51,7 @@ def is_missing(value: object) -> bool:
 
 def is_nested(value: object) -> bool:
     """Whether an entry is a list, an array or the like, and not a single value."""
-    is_sized = hasattr(value, "__len__") and not np.isscalar(value)
+    is_sized = hasattr(value, "__len__") and not np.isscalar(value) and not isinstance(value, dict)
     return is_sized and getattr(value, "ndim", 1) > 0
 
 

@@ -130,9 +130,10 @@ def _labels_by_frame(y: Label, sequences: Sequences) -> Array | None:
     """Give each frame its sequence's label, or its own. Transcripts give none."""
     if y is None:
         return None
+    y = np.asarray(y) if hasattr(y, "__array__") else y
     if not np.iterable(y):
         raise ValueError(f"y must be a list of labels, not {type(y).__name__}.")
-    entries = list(np.asarray(y) if hasattr(y, "__array__") else y)
+    entries = list(y)
     if len(entries) != len(sequences):
         raise ValueError(f"y has {len(entries)} labels for {len(sequences)} sequences.")
     if not is_nested(entries[0]):
