@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba import types
 
+from .kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath assumes finite values, and -inf is how a kernel says "impossible".
@@ -19,14 +21,10 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls: serial, free of the GIL, cached on disk.
-
-    numba refreshes the cache only when the kernel's own file changes, so after editing a
-    subroutine in another file, delete the ``*.nbi`` files.
-    """
+    """Compile a function that Python calls: serial, free of the GIL, cached on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # nowhere to write: compile in each process instead
-        compiled.enable_caching()
+        compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 

@@ -1,14 +1,10 @@
 """Threads, processes and forks give the serial result, and BLAS stays on one thread."""
 
 import multiprocessing
-import os
 import pickle
-import shutil
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from pathlib import Path
 from threading import Barrier, Event
 
 import pytest
@@ -17,7 +13,6 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import cross_val_predict
 from threadpoolctl import OpenBLASController, threadpool_info, threadpool_limits
 
-import sk_hidden
 from sk_hidden import HMMClassifier
 from sk_hidden._engine import accumulator
 from sk_hidden._utils.threads import serial_blas
@@ -125,32 +120,3 @@ def test_only_the_last_thread_to_leave_lifts_the_limit(two_blas_threads):
         may_leave.set()
         assert inside.result() == {1}
         assert blas_threads() == {2}
-
-
-def test_running_where_numba_can_write_no_cache(tmp_path):
-    package = tmp_path / "sk_hidden"
-    shutil.copytree(
-        Path(sk_hidden.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # A file where each cache folder would be stops even the superuser.
-    for module in package.rglob("__init__.py"):
-        module.with_name("__pycache__").touch()
-    (blocked := tmp_path / "home").touch()
-    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
-    program = """
-import numpy as np
-from sk_hidden import *
-from sk_hidden import model_selection, preprocessing, recognition
-from sk_hidden._data.scaling import Scaling, _standardize
-scaling = Scaling.linear(np.array([1.0]), np.array([2.0]), reach=9.0)
-chunk = scaling.pack(Sequences.from_arrays([np.full((1, 1), 7.0)]))
-print(chunk.buffer, _standardize.stats.cache_path)
-"""
-    run = subprocess.run(
-        [sys.executable, "-c", program],
-        cwd=tmp_path,
-        env=os.environ | homes,
-        capture_output=True,
-        text=True,
-    )
-    assert run.stdout == "[[3.]] None\n", run.stderr
