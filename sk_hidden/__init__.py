@@ -14,7 +14,7 @@ from ._online.stream import stream
 from ._persistence import load, save
 from ._utils.pipelines import align, class_scores
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "GMMHMMClassifier",
     "HCDMClassifier",
