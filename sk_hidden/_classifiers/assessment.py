@@ -53,7 +53,8 @@ class Assessment(NamedTuple):
         if length_model:
             length_model = length_model.weighed(trial, evidence)
             evidence += length_model.evidence(lengths)
-        held_out = held_out._replace(scores=trial.scores)
+        rate = float(np.average(calibration.rates(lengths), weights=weights))
+        held_out = held_out._replace(scores=trial.scores, score_per_log_odds=1 / rate)
         return cls(held_out, offsets, calibration, length_model, evidence, losses)
 
     def adjust(self, models: ClassModels[TableT]) -> ClassModels[TableT]:

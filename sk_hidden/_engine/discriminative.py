@@ -22,10 +22,11 @@ from .held_out import HeldOut
 from .mean_shifts import AlignedSums, MeanShifts
 from .wlrm import follow_priors, margins_of, resolve_saturation
 
-# The first three were chosen by cross-validation on the training parts of 20 data sets.
+# The first four were chosen by cross-validation on the training parts of 20 data sets.
 _LENIENCE = 2.0  # in logits
 _STIFFNESS = 0.05  # the cost of a shift, in sequences that each lose what it takes from their own
 _MAX_STEPS = 12
+_MOST_WARMING = 4.0
 _BEAM = 6.0  # a rival further than this from deciding a sequence keeps its score
 _MAX_SUMS = 2**24
 
@@ -36,7 +37,7 @@ def refine(
     """Return the models with their means moved to tell the classes apart."""
     emissions = models.model.emissions
     sequences, labels = data.sequences[held_out.rows], held_out.labels
-    logits, weights, temperature = logits_of(held_out, data, priors)
+    logits, weights, temperature = logits_of(held_out, data, priors, held_out.score_per_log_odds)
     if (logits.argmax(axis=1) == labels).all():  # wider margins would only trade on accidents
         return models
     # With many means for each sequence, close calls would be memorised. So only errors pull hard.
@@ -46,6 +47,7 @@ def refine(
     quadratics = MeanShifts.of(emissions)
     n_sums = np.diff(emissions.first_component[models.first_state]) * quadratics.sums_per_gaussian
     competitors = Competitors.among(logits, labels, weights, n_sums)
+    competitors = competitors._replace(persistence=1 - freedom / 2)
     if len(competitors.rows) == 0:
         return models
     sequences, labels = sequences[competitors.rows], labels[competitors.rows]
@@ -64,12 +66,16 @@ def refine(
     return replace(models, model=replace(models.model, emissions=moved))
 
 
-def logits_of(held_out: HeldOut, data: TrainingSet, priors: Floats) -> tuple[Floats, Floats, float]:
+def logits_of(
+    held_out: HeldOut, data: TrainingSet, priors: Floats, warmest: float = 0.0
+) -> tuple[Floats, Floats, float]:
     """Return the held-out scores in the criterion's units, their weights, and the temperature."""
     labels, scores = held_out.labels, held_out.scores
     weights = follow_priors(data.weights[held_out.rows], labels, priors)
     saturation = resolve_saturation("auto", margins_of(scores, labels), weights)
     temperature = max(1.0, saturation.a / 2)  # any less would claim more than the likelihood does
+    # Where the classes overlap, even a typical margin is weak evidence beside the priors.
+    temperature = float(np.clip(warmest, temperature, _MOST_WARMING * temperature))
     with np.errstate(divide="ignore"):
         return scores / temperature + np.log(priors), weights, temperature
 
@@ -100,6 +106,9 @@ class Competitors(NamedTuple):
     entered: Integers  # (n_entries,): the sequence that each rival is entered for
     rivals: Integers
     rival_logits: Floats
+    # Eq. 3 gives up on a bad error, and so on a rare class that overlaps a common one. This share
+    # of the objective is the log probability of the true class instead, which never gives up.
+    persistence: float = 0.0
 
     @classmethod
     def among(
@@ -124,10 +133,12 @@ class Competitors(NamedTuple):
         """Return the objective when the logits gain this much, and its slope by each gain."""
         rival_logits, pooled = self.rival_logits + rival_gains, self.outsiders.copy()
         np.logaddexp.at(pooled, self.entered, rival_logits)
-        ratios = np.tanh((self.own_logits + own_gains - pooled) / 2)
-        slopes = self.weights * (1 - ratios**2) / 2
+        margins, kept = self.own_logits + own_gains - pooled, 1 - self.persistence
+        ratios = np.tanh(margins / 2)
+        values = kept * ratios - self.persistence * np.logaddexp(0, -margins)
+        slopes = self.weights * (1 - ratios) * (1 + kept * ratios) / 2
         shares = np.exp(rival_logits - pooled[self.entered])
-        return float(self.weights @ ratios), slopes, -shares * slopes[self.entered]
+        return float(self.weights @ values), slopes, -shares * slopes[self.entered]
 
 
 def _thin(labels: Integers, weights: Floats, stride: int) -> tuple[Integers, Floats]:

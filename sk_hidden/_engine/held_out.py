@@ -72,6 +72,7 @@ class HeldOut(NamedTuple):
     scores: Floats  # (n_rows, n_classes), of bounded frames
     bounds: Bounds
     is_unseen: bool = True  # false if no class could spare a sequence, and these were all seen
+    score_per_log_odds: float = 0.0  # at a typical length, once calibration has measured it
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sk_hidden import HMMClassifier, PHMMClassifier, Sequences
@@ -130,6 +131,15 @@ def test_a_large_training_set_is_thinned_before_it_is_scored(monkeypatch):
     X, y = drifting()
     assert np.isfinite(fit(MODELS[0], X, y, priors=[0, 1, 1]).class_scores(X)).all()
     assert shapes == [(30, 3)]
+
+
+def test_ranks_a_rare_class_better_where_it_overlaps_a_common_one():
+    model, (X, y) = HMMClassifier(1, n_mix=1, covariance_type="diag"), drifting((300, 300), seed=9)
+    for seed in range(3):
+        train = drifting((500, 60), seed=seed)
+        before, after = (fit(model, *train, criterion=c) for c in ("likelihood", "wlrm"))
+        areas = [roc_auc_score(y, fitted.decision_function(X)) for fitted in (before, after)]
+        assert areas[1] > areas[0] + 0.1
 
 
 def test_does_little_harm_to_a_model_that_is_right():
