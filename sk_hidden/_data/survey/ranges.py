@@ -99,7 +99,9 @@ def fit_scaling(
 
     sums = np.zeros((3, sequences.n_features))
     for batch, piece in pieces_of(sequences):
-        sums += observed_sums(rough.pack(piece).buffer, weights[batch].repeat(piece.lengths))
+        frames = rough.pack(piece).buffer
+        frames[np.abs(frames) > 2 * _RANGES_TO_WILD] = 0.0  # a fault is no part of the spread
+        sums += observed_sums(frames, weights[batch].repeat(piece.lengths))
     mean, square = sums[1:] / np.where(sums[0] > 0, sums[0], 1.0)
     deviation = np.where(is_constant, 1.0, np.sqrt(np.maximum(square - mean**2, 1e-12)))
     # A feature that never varied tells no class from another, whatever it does later.
