@@ -47,14 +47,14 @@ def load_split(name):
     return Split(list(X[~test]), y[~test], list(X[test]), y[test], groups)
 
 
-def timed(call, repeats=3):
-    """Return the shortest time of a call on one BLAS thread, and its last result."""
+def timed(call, repeats=3, clock=time.process_time):
+    """Return the shortest processor time of a call on one BLAS thread, and its last result."""
     best = np.inf
     with threadpool_limits(1):
         for _ in range(repeats):
-            start = time.perf_counter()
+            start = clock()
             result = call()
-            best = min(best, time.perf_counter() - start)
+            best = min(best, clock() - start)
     return best, result
 
 

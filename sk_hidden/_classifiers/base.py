@@ -192,7 +192,11 @@ class BaseSequenceClassifier(ScoringClassifier[TableT]):
         signatures = Signatures.of(given.sequences)
         copies = Copies.among(given.sequences, signatures, given.labels)
         (kept, rows), weights = copies, copies.evidence(given.weights, given.labels)
-        if not has_fit_parameter(self, "sample_weight"):  # only the copies themselves can count
+        if has_fit_parameter(self, "sample_weight"):
+            # Sorted by content, so that not even rounding depends on the order they came in.
+            order = np.lexsort([given.labels[kept], *signatures.means[kept].T])
+            kept, weights, rows = kept[order], weights[order], order.argsort()[rows]
+        else:  # only the copies themselves can count
             weights = (weights / np.bincount(rows))[rows]
             kept = rows = np.arange(len(rows))
         sequences, labels = given.sequences[kept], given.labels[kept]

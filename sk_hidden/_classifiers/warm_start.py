@@ -38,7 +38,7 @@ def settings_of(estimator: object) -> dict[str, object]:
 
 def check_settings_are_kept(estimator: object, fitted: Mapping[str, object]) -> None:
     for name, value in fitted.items():
-        if not np.array_equal(getattr(estimator, name), np.asarray(value)):
+        if np.array(getattr(estimator, name), object).tolist() != np.array(value, object).tolist():
             raise ValueError(f"With warm_start, {name} must stay as it was: {value!r}.")
 
 

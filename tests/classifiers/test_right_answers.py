@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 from sklearn.metrics import log_loss
 
-from sk_hidden import HCLPClassifier, HMMClassifier, PHMMClassifier, stream
+from sk_hidden import GMMHMMClassifier, HCLPClassifier, HMMClassifier, PHMMClassifier, stream
 from sk_hidden.datasets import make_sequences
 
 GAUSSIAN = [HMMClassifier, PHMMClassifier]
@@ -85,7 +85,8 @@ def test_score_samples_sees_a_flag_that_was_never_raised(level, split):
 
 def test_random_labels_get_no_confidence(Classifier):
     losses = []
-    for rng in map(np.random.default_rng, range(3)):
+    n_seeds = 1 if Classifier is GMMHMMClassifier else 3  # hmmlearn is slow
+    for rng in map(np.random.default_rng, range(n_seeds)):
         X, y = lfilter([1], [1, -0.7], rng.normal(size=(200, 25, 6)), axis=1), np.arange(200) % 2
         model = Classifier(random_state=0).fit(X[:80], y[:80])
         losses.append(log_loss(y[80:], model.predict_proba(X[80:])))

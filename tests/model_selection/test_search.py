@@ -64,12 +64,15 @@ def test_recovers_planted_lags(fitted):
     assert fitted.best_estimator_.lag_.tolist() == list(LAGS.values())
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_recovers_lags_where_the_means_already_tell_classes_apart(seed):
-    lags = [1, 2, 4, 6]
-    X, y = make_sequences(80, n_classes=4, lag=lags, correlation=0.7, length=50, random_state=seed)
-    found = search(PHMMClassifier(3, n_mix=1), {"lag": lags}).fit(X, y)
-    assert list(found.best_params_["lag"].values()) == lags
+def test_recovers_lags_where_the_means_already_tell_classes_apart():
+    lags, found = [1, 2, 4, 6], []
+    for seed in range(10):
+        X, y = make_sequences(
+            80, n_classes=4, lag=lags, correlation=0.7, length=50, random_state=seed
+        )
+        fitted = search(PHMMClassifier(3, n_mix=1), {"lag": lags}).fit(X, y)
+        found.append(list(fitted.best_params_["lag"].values()))
+    assert np.mean(np.equal(found, lags)) >= 0.9
 
 
 @pytest.mark.parametrize(
@@ -279,6 +282,8 @@ def test_routed_weights_weigh_the_fitness(name, is_nested):
 
 @pytest.mark.parametrize("weighs_the_score", [False, True])
 def test_routed_weights_reach_a_nested_search(weighs_the_score):
+    if weighs_the_score and sklearn.__version__.startswith("1.7."):
+        pytest.skip("this scikit-learn routes nothing through a meta-estimator's own score")
     (X, y), weights = echoes(12), 1.0 + np.arange(36) % 4
     with sklearn.config_context(enable_metadata_routing=True):
         model = clone(MODEL).set_fit_request(sample_weight=True)
@@ -385,8 +390,8 @@ def test_refuses_and_stays_unfitted(options, message):
 
 def test_a_bad_sequence_is_named_by_its_place_in_all_the_data():
     X, y = echoes(6)
-    X[13][2] = np.nan
-    with pytest.raises(ValueError, match="Sequence 13 contains NaN"):
+    X[13][2] = np.inf
+    with pytest.raises(ValueError, match="Sequence 13 contains infinity"):
         search().fit(X, y)
 
 

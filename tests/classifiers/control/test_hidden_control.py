@@ -43,8 +43,9 @@ def test_models_without_a_past_miss_those_dynamics():
     X, y = rotations()
     blind = [
         HMMClassifier(n_states=2, n_mix=1, covariance_type="diag", topology="linear"),
-        HCNNClassifier(order=0, random_state=0),
-        HCDMClassifier(context=0, random_state=0),
+        # A long chain could follow the turns by the order of its states.
+        HCNNClassifier(order=0, topology="ergodic", random_state=0),
+        HCDMClassifier(context=0, topology="ergodic", random_state=0),
     ]
     assert max(model.fit(X[:60], y[:60]).score(X[60:], y[60:]) for model in blind) < 0.65
 

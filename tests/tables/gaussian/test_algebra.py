@@ -31,6 +31,7 @@ def test_scores_match_scipy(size, condition):
     assert log_determinant == pytest.approx(np.log(variances).sum(), abs=1e-5)
     zero = np.zeros(1, dtype=np.intp)
     prior = Prior(zero, covariance[None, None], 0.0, 0.0)
-    table = replace(GaussianEmissions.blank(zero, zero, "full", 0.0, prior), means=mean[None, None])
+    blank = GaussianEmissions.blank(zero, zero, "full", 0.0, prior)
+    table = replace(blank, means=mean[None, None], covariances=covariance[None, None])
     scores = table.scorer(zero).score(Sequences.from_arrays([frames]).pack())
     np.testing.assert_allclose(scores[:, 0], density.logpdf(frames), atol=1e-4)
