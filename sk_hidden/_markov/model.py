@@ -132,7 +132,7 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
         Whether the last of them gained less than ``tol``.
     n_features_in_ : int
         The width of a frame.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The names of the columns, if they had any.
 
     Examples

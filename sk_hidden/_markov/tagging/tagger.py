@@ -94,7 +94,7 @@ class SequenceTagger(BaseEstimator):
         The probability of going from each row's state to each column's.
     n_features_in_ : int
         The width of a frame.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The names of the columns, if they had any.
 
     Examples
