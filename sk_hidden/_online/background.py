@@ -1,6 +1,7 @@
 """What a stream sounds like while nothing is happening."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .._engine.training import Schedule
 from .._tables.gaussian import GaussianEmissions
 from .._tables.protocol import Settings, TrainableScorer
 from .._utils.typing import Booleans, Floats
+from .distractors import Distractors
 
 _FIRST_UPDATE, _FRAMES_PER_UPDATE = 4, 64
 _FRAMES_OF_BROAD = 2.0  # how firmly the running Gaussian holds to its start
@@ -27,6 +29,9 @@ _WEIGHT_IN_CLASS = 0.1
 # Rest is what the running Gaussian fits better than the broad one, by so many nats for each
 # feature. One that has learned a mixture of noises and other activity leads by less.
 _LEAD_OF_REST = 0.35
+# Once distractors are modelled, the margin has less to do. Widening it so much wins back the
+# events that they cost, on held-out training digits and on vowels among other speakers.
+_WIDER_MARGIN = 7 / 6
 _ONLY_STATE = np.zeros(1, dtype=np.intp)
 
 
@@ -37,6 +42,14 @@ def next_update(n_frames: int) -> int:
     return n_frames - n_frames % _FRAMES_PER_UPDATE + _FRAMES_PER_UPDATE
 
 
+class Judgement(NamedTuple):
+    """What the background makes of some frames."""
+
+    gains: Floats  # (n_frames, n_states): each state's score less the background's
+    is_active: Booleans  # not at rest
+    is_tempting: Booleans  # some state beats the running Gaussian and the recordings
+
+
 class Background:
     """The rivals that a class must beat at each frame, and what they learn from the stream.
 
@@ -44,6 +57,7 @@ class Background:
     a stream that holds nothing but events and rest, they should be found all the same. In one
     full of other activity, the same leniency would report all of it. So the classes get as much
     as the stream has earned: it shrinks with the share of activity that no detection explains.
+    Once none is left, that activity is modelled too, as one more rival.
     """
 
     def __init__(
@@ -65,9 +79,10 @@ class Background:
         self._most_leniency = min(_LENIENCY * bounds.depth, _MOST_LENIENCY) if bounds else 0.0
         self._leniency = 0.0  # until something is known of the rest
         self._n_active = self._n_explained = 0.0
+        self._distractors, self._is_busy = Distractors(self._gaussian), False
 
-    def gains(self, chunk: Chunk) -> tuple[Floats, Booleans]:
-        """Return each state's score less the background's, and which frames are not at rest."""
+    def judge(self, chunk: Chunk) -> Judgement:
+        """Set each state against the best of its rivals."""
         scores = self._models.frame_scores(chunk)
         best, broad = scores.max(axis=1), self._broad.score(chunk)[:, 0]
         rest = np.full(len(best), -np.inf)
@@ -78,25 +93,41 @@ class Background:
         )
         if self._recorded is not None:
             rest = np.maximum(rest, _score_recorded(self._recorded, chunk))
+        is_tempting = best > rest
+        margin = self._margin
+        if self._is_busy:
+            rest = np.maximum(rest, self._distractors.score(chunk))
+            margin *= _WIDER_MARGIN if self._recorded is None else 1.0
         # A sound that nothing has heard before must still pass through a class's states in order.
-        unordered = best - max(self._margin, self._leniency)
+        unordered = best - max(margin, self._leniency)
         gains = scores - np.max([rest, broad - self._leniency, unordered], axis=0)[:, None]
         gains[np.maximum(best, rest) < self._lowest] = 0.0  # a glitch says nothing either way
-        return gains, is_active
+        return Judgement(gains, is_active, is_tempting)
 
-    def remember(self, chunk: Chunk, is_active: Booleans, is_in_class: Booleans) -> None:
-        """Keep some frames for the next update."""
+    def remember(self, chunk: Chunk, now: int, judged: Judgement, is_in_class: Booleans) -> None:
+        """Keep the frames from this time on for the next update."""
         weights = np.where(is_in_class, _WEIGHT_IN_CLASS, 1.0)[:, None]
         self._statistics += self._broad.gather(chunk, self._broad.evaluate(chunk)[1], weights)
-        self._n_active += int(is_active.sum())
+        self._n_active += int(judged.is_active.sum())
+        if self._is_busy:
+            self._distractors.hear(chunk, now, judged.is_tempting)
 
-    def update(self, n_detected: int) -> None:
+    def disregard(self, start: int, end: int) -> None:
+        """Note that these frames hold an event, and so no distractor."""
+        self._distractors.disregard(start, end)
+
+    def update(self, now: int, n_detected: int) -> None:
         """Learn from the frames since the last update, which added so many to the detections."""
         self._running = self._gaussian.update(self._statistics).scorer(_ONLY_STATE)
         self._n_explained += n_detected
         # An event may be under way, and not yet detected.
         explained = (self._n_explained + self._longest_event) / max(self._n_active, 1.0)
         self._leniency = self._most_leniency * float(np.clip(2 * explained - 1, 0.0, 1.0))
+        self._is_busy = explained <= 0.5
+        if self._is_busy:
+            # A chunk never spans an update, so this horizon ignores how the stream was cut.
+            horizon = now - self._longest_event
+            self._distractors.update(horizon - horizon % _FRAMES_PER_UPDATE, _KEPT_PER_UPDATE)
         self._statistics *= _KEPT_PER_UPDATE
         self._n_active *= _KEPT_PER_UPDATE
         self._n_explained *= _KEPT_PER_UPDATE

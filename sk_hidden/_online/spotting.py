@@ -98,23 +98,25 @@ class Listener:
                 self._update_background()
 
     def _search(self, chunk: Chunk) -> list[Exit]:
-        gains, is_active = self.background.gains(chunk)
+        judged = self.background.judge(chunk)
         # The classes were trained on clips, whose first frames have no past. They know nothing
         # of the jump from rest into an event, so an event's opening is scored without it.
-        opening = gains
+        opening = judged
         if self.lags.any():
-            opening = self.background.gains(chunk._replace(depth=np.zeros_like(chunk.depth)))[0]
-        tables = np.stack([gains, opening]), self.scorers.arc_scores(chunk)
+            opening = self.background.judge(chunk._replace(depth=np.zeros_like(chunk.depth)))
+        tables = np.stack([judged.gains, opening.gains]), self.scorers.arc_scores(chunk)
         exits, is_in_class = _loop(
             self.graph, self.lags, self.rules, self.tokens, *tables, self.n_frames
         )
-        self.background.remember(chunk, is_active, is_in_class)
+        self.background.remember(chunk, self.n_frames, judged, is_in_class)
+        for _, start, end, _ in exits:
+            self.background.disregard(start, end)
         return exits
 
     def _update_background(self) -> None:
         pending = filter(self._is_new, self.paths[-1] if self.paths else [])
         n_detected = self.n_settled + sum(event.end - event.start for event in pending)
-        self.background.update(n_detected - self.n_detected)
+        self.background.update(self.n_frames, n_detected - self.n_detected)
         self.n_detected = n_detected
 
     def take_settled(self) -> list[Detection]:

@@ -7,6 +7,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 from sk_hidden import HCLPClassifier, HMMClassifier, PHMMClassifier
+from sk_hidden._online.distractors import Distractors
 from sk_hidden.datasets import load_japanese_vowels
 from sk_hidden.preprocessing import Deltas
 from sk_hidden.recognition import Spotter
@@ -139,3 +140,38 @@ def test_rest_alone_raises_no_alarm_from_the_first_frame(vowels):
     rng = np.random.default_rng(1)
     for level in (0.0, vowels[2][vowels[3]].mean(axis=0)):
         assert spot(Spotter(vowels[0]), rng.normal(level, 0.02, (500, 12))) == []
+
+
+def among_look_alikes(seed):
+    """A classifier of arcs in a plane, and a stream of 200 arcs. Only every tenth is in the plane.
+
+    Most of the others run backwards, but some have the very course of an event.
+    """
+    rng, flat = np.random.default_rng(seed), np.pad(ARC, [(0, 0), (0, 1)])
+    model = HMMClassifier(n_states=6).fit(list(noisy([flat, -flat] * 15, 0)), Y)
+    arcs = rng.choice([-1, 1], (200, 1, 1)) * flat[::-1]
+    arcs[54::10] = arcs[54::10, ::-1]
+    arcs[..., 2] = rng.uniform(0.7, 1.0, (200, 1))
+    arcs[9::10] = flat
+    return model, rng.normal(np.pad(arcs, [(0, 0), (30, 0), (0, 0)]).reshape(-1, 3), 0.3)
+
+
+def test_look_alikes_are_learned_from_the_stream(monkeypatch):
+    streams = [among_look_alikes(seed) for seed in range(5)]
+
+    def count_hits_and_alarms():
+        found = [event for model, stream in streams for event in spot(Spotter(model), stream)]
+        hits = sum((event.start + event.end) // 2 % 600 >= 570 for event in found)
+        return hits, len(found) - hits
+
+    hits, alarms = count_hits_and_alarms()
+    monkeypatch.setattr(Distractors, "hear", lambda *_: None)
+    assert hits == 100
+    assert alarms < count_hits_and_alarms()[1] / 2
+
+
+def test_look_alikes_are_learned_however_the_stream_is_cut():
+    model, stream = among_look_alikes(0)
+    whole, cut = (spot(Spotter(model), stream[:4000], size) for size in (4000, 7))
+    assert [event[:3] for event in cut] == [event[:3] for event in whole]
+    assert_allclose([event.score for event in cut], [event.score for event in whole])
