@@ -121,7 +121,7 @@ def test_sparse_records_get_honest_probabilities_under_random_labels():
     records, labels = rng.standard_t(3, size=(400, 30, 8)), rng.integers(2, size=400)
     records[rng.random(records.shape) > [0.8, 0.8, *6 * [0.07]]] = np.nan
     model = PHMMClassifier().fit(records[:200], labels[:200])
-    assert model.n_states_.tolist() == [2, 2]
+    assert model.n_states_.tolist() == [1, 1]
     assert log_loss(labels[200:], model.predict_proba(records[200:])) < 0.8
 
 

@@ -1,6 +1,6 @@
 """What the classifiers share whose states may also emit symbols and counts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 import numpy as np
@@ -21,8 +21,6 @@ from ..._utils.typing import Array, Constraints, Floats, Integers
 from ..base import Candidate, Tried
 from .base import GaussianClassifier
 from .symbol_shapes import Shape, ShapeSearch
-
-_STATES_OF_A_RECORD = 2  # early and late; more gained nothing on held-out hospital stays
 
 
 class AnyFamilyClassifier(GaussianClassifier):
@@ -53,15 +51,20 @@ class AnyFamilyClassifier(GaussianClassifier):
             return int(self.n_states_.max())  # what held-out scores chose for the other classes
         return super()._auto_n_states(survey, is_chain)
 
-    def _choose(self, data: TrainingSet, wanted: Integers) -> Tried[EmissionTable]:
+    def _candidates(self, data: TrainingSet) -> Iterator[Candidate]:
         is_free = _is_auto(self.n_states) and _is_auto(self.topology)
-        if is_free and "real" in self._kinds() and is_sparse_record(data):
-            # Most statistics are then expectations under the model itself, so held-out scores
-            # flatter a large one and can't be left to choose.
-            data = data._replace(survey=data.survey._replace(order=1.0))
-            structure = self._shape(data, np.arange(data.n_classes)).structure
-            topologies = make_topologies("linear", structure["n_states"], _STATES_OF_A_RECORD, data)
-            return self._try(Candidate(data, topologies, structure), wanted)
+        if not (is_free and "real" in self._kinds() and is_sparse_record(data)):
+            yield from super()._candidates(data)
+            return
+        # Most statistics are then expectations under the model itself, so held-out scores
+        # flatter a large one and can choose only among small ones.
+        data = data._replace(survey=data.survey._replace(order=1.0))
+        structure = self._shape(data, np.arange(data.n_classes)).structure
+        for n_states in (1, 2):
+            topologies = make_topologies("linear", structure["n_states"], n_states, data)
+            yield Candidate(data, topologies, structure, handicap=1.0)
+
+    def _choose(self, data: TrainingSet, wanted: Integers) -> Tried[EmissionTable]:
         has_mask = not isinstance(self.topology, str)
         if self._kinds() != {"symbol"} or has_mask or not _is_auto(self.n_states):
             return super()._choose(data, wanted)
