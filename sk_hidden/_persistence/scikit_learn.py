@@ -9,6 +9,7 @@ from sklearn.metrics import check_scoring
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from .._utils.schema import Fields
+from .calibration import for_this_version, with_kind_of_score
 from .settings import REQUESTS, requests_of, set_requests
 
 _CLASSES = {
@@ -72,6 +73,7 @@ PATHS = {
     for module, names in _CLASSES.items()
     for name in names
 }
+_CALIBRATED = "sklearn._CalibratedClassifier"
 _SEARCHES = GridSearchCV, RandomizedSearchCV
 
 
@@ -85,7 +87,8 @@ def fields_of(thing: object) -> Fields:
     if not isinstance(thing, BaseEstimator):
         # It is its arguments. A splitter that repeats another keeps that one's in cvargs.
         arguments = vars(thing) | getattr(thing, "cvargs", {})
-        return {name: arguments[name] for name in signature(type(thing)).parameters}
+        fields = {name: arguments[name] for name in signature(type(thing)).parameters}
+        return with_kind_of_score(fields) if tag_of(type(thing)) == _CALIBRATED else fields
     fields = dict(sorted(thing.__getstate__().items()))
     del fields["_sklearn_version"]
     if isinstance(thing, _SEARCHES):
@@ -99,7 +102,7 @@ def fields_of(thing: object) -> Fields:
 def build(tag: str, fields: Fields) -> object:
     cls = resolve_name(PATHS[tag])
     if not issubclass(cls, BaseEstimator):
-        return cls(**fields)
+        return cls(**for_this_version(fields) if tag == _CALIBRATED else fields)
     # Through the constructor, so that a parameter newer than the file gets its default.
     parameters = signature(cls).parameters
     estimator = cls(**{name: value for name, value in fields.items() if name in parameters})

@@ -20,7 +20,10 @@ _MOST_ROWS_BOOSTED = 15_000
 
 def logistic_regression() -> LogisticRegression:
     # The penalty was chosen by cross-validation on the benchmark's training recordings.
-    return LogisticRegression(C=0.01, tol=1e-3, max_iter=1000)
+    regression = LogisticRegression(tol=1e-3, max_iter=1000)
+    # scikit-learn 1.10 replaces C with its inverse, alpha.
+    penalty = {"alpha": 100.0} if "alpha" in regression.get_params() else {"C": 0.01}
+    return regression.set_params(**penalty)
 
 
 class Trees(NamedTuple):
