@@ -5,9 +5,10 @@ from numbers import Integral
 
 import numpy as np
 from sklearn.metrics import check_scoring
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
 from ._data.names import column_names
+from ._utils.random import private_random_state
 from ._utils.sklearn import HasMethods, Interval, validate_params
 from ._utils.typing import Estimator, Integers, Seed, SequencesLike
 
@@ -74,7 +75,7 @@ def permutation_importance(
     is_bare = len(getattr(X, "shape", ())) == 2 and np.ndim(np.asarray(X[:1]).flat[0]) == 0
     items = [_editable(item, index) for index, item in enumerate([X] if is_bare else X)]
     lengths = [_unpadded_length(item) for item in items]
-    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    rng = private_random_state(random_state)
     importances = np.empty((items[0].shape[1], n_repeats))
     for repeat in range(n_repeats):
         donors, order = np.empty(len(items), dtype=np.intp), rng.permutation(len(items))

@@ -25,6 +25,7 @@ from .._engine.structure import make_topologies
 from .._engine.training import Schedule
 from .._tables.protocol import Settings, Size
 from .._utils.fitting import all_or_nothing
+from .._utils.random import private_random_state
 from .._utils.sklearn import Interval, StrOptions
 from .._utils.threads import serial_blas
 from .._utils.typing import Array, Estimator, Floats, Integers, Seed, SequencesLike
@@ -558,7 +559,7 @@ class HiddenMarkovModel(ReadableParameters, DensityMixin, BaseEstimator):
         """
         check_scalar(n_frames, "n_frames", Integral, min_val=1)
         seed = self.random_state if random_state is None else random_state
-        rng = np.random.RandomState() if seed is None else check_random_state(seed)
+        rng = private_random_state(seed)
         frames, states = draw(self._fitted, n_frames, rng)
         return decode(frames, fitted_columns(self)), states
 

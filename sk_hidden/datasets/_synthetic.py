@@ -4,8 +4,9 @@ from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
+from .._utils.random import private_random_state
 from .._utils.sklearn import Interval, StrOptions, validate_params
 from .._utils.typing import Floats, Integers, Seed
 from ..trellis._topology import Topology
@@ -87,7 +88,7 @@ def make_sequences(
     >>> X[0].shape, y
     ((10, 2), array([0, 1, 0, 1]))
     """
-    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    rng = private_random_state(random_state)
     shortest, longest = np.broadcast_to(length, 2)
     lags, correlations = np.broadcast_to(lag, n_classes), np.broadcast_to(correlation, n_classes)
     if not 1 <= shortest <= longest or (lags < 1).any() or (np.abs(correlations) >= 1).any():

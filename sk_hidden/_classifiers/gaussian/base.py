@@ -6,7 +6,6 @@ from numbers import Real
 from typing import ClassVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ..._data.columns import decode
@@ -29,6 +28,7 @@ from ..._markov import reading
 from ..._markov.model import HiddenMarkovModel, adopt
 from ..._tables.gaussian import GaussianEmissions
 from ..._tables.protocol import EmissionTable, Settings
+from ..._utils.random import private_random_state
 from ..._utils.sklearn import Interval, StrOptions
 from ..._utils.typing import (
     Array,
@@ -167,6 +167,6 @@ class GaussianClassifier(BaseSequenceClassifier[EmissionTable]):
         if not isinstance(n_frames, int | np.integer) or n_frames < 1:
             raise ValueError(f"n_frames must be a positive integer, not {n_frames!r}.")
         seed = self.random_state if random_state is None else random_state
-        rng = np.random.RandomState() if seed is None else check_random_state(seed)
+        rng = private_random_state(seed)
         frames, states = draw(self._models.take(self._places(np.array([label]))), n_frames, rng)
         return decode(frames, fitted_columns(self)), states
